@@ -1,0 +1,29 @@
+"""Chunked work through joblib."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+
+_controller = cache(ThreadpoolController)
+
+
+def map_chunks(
+    function: Callable[..., Result], chunks: Iterable[tuple[Any, ...]], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield `function(*chunk)` in order, from threads unless `parallel_config` says otherwise."""
+    one_blas_thread = effective_n_jobs(n_jobs) > 1
+    with _controller().limit(limits=1, user_api="blas") if one_blas_thread else nullcontext():
+        parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+        yield from parallel(delayed(function)(*chunk) for chunk in chunks)
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into slices of `size`, the last one shorter."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
