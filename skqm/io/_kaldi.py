@@ -1,0 +1,113 @@
+"""Kaldi's data folders."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from skqm.audio import Segment
+from skqm.io._text import FilePath, open_text
+
+
+class Entry(NamedTuple):
+    """What follows the key on a line, and the file and line for an error."""
+
+    value: str
+    place: str
+
+
+def read_entries(path: FilePath) -> dict[str, Entry]:
+    """Read lines of a key and a value."""
+    entries: dict[str, Entry] = {}
+    with open_text(path) as file:
+        for number, line in enumerate(file, 1):
+            place, cells = f"{path}, line {number}", line.strip().split(maxsplit=1)
+            if not cells:
+                continue
+            if len(cells) == 1:
+                raise ValueError(f"{place}: expected an id, a blank and a value, not {cells[0]!r}.")
+            if cells[0] in entries:
+                raise ValueError(
+                    f"{place}: {cells[0]!r} is already in {entries[cells[0]].place}. Keep one."
+                )
+            entries[cells[0]] = Entry(cells[1], place)
+    return entries
+
+
+def read_utt2spk(path: FilePath) -> dict[str, str]:
+    """Return the speaker of each utterance."""
+    entries = read_entries(path)
+    for value, place in entries.values():
+        if len(value.split()) > 1:
+            raise ValueError(f"{place}: expected one speaker without blanks, not {value!r}.")
+    return {utterance: entry.value for utterance, entry in entries.items()}
+
+
+def read_data_folder(folder: Path) -> Iterator[tuple[str, str | Segment, str]]:
+    """Yield the speaker, recording and id of each utterance."""
+    files = _audio_files(folder)
+    listing = folder / ("segments" if (folder / "segments").exists() else "wav.scp")
+    recordings = _segments(listing, files) if listing.name == "segments" else files
+    speakers = read_utt2spk(folder / "utt2spk")
+    if unmatched := recordings.keys() ^ speakers.keys():
+        raise ValueError(
+            f"{listing} and {folder / 'utt2spk'} must list the same utterances, but "
+            f"{len(unmatched)} are in only one, such as {min(unmatched)!r}. Add or delete them."
+        )
+    for utterance, speaker in speakers.items():
+        yield speaker, recordings[utterance], utterance
+
+
+def _audio_files(folder: Path) -> dict[str, str]:
+    entries = read_entries(folder / "wav.scp")
+    if not entries:
+        raise ValueError(f"{folder / 'wav.scp'} is empty.")
+    for value, place in entries.values():
+        if value.startswith("|") or value.endswith("|"):
+            raise ValueError(
+                f"{place}: {value!r} is a command, and commands are never run. "
+                "Put the path of an audio file there; FLAC and SPHERE need no conversion."
+            )
+        if value == "-" or re.search(r":\d+$", value):
+            raise ValueError(
+                f"{place}: {value!r} is a stream or a place in an archive. "
+                "Put the path of an audio file there."
+            )
+    root = _root(folder, [entry for entry in entries.values() if not Path(entry.value).anchor])
+    return {key: str(root / entry.value) for key, entry in entries.items()}
+
+
+def _root(folder: Path, relative: list[Entry]) -> Path:
+    """Find where relative paths start: Kaldi leaves that to the working directory."""
+    roots = [folder, *folder.parents[:2], Path.cwd()]
+    for root in roots:
+        # Unlike Path.is_file, this takes a name that is too long for a missing file.
+        if not relative or any(os.path.isfile(root / entry.value) for entry in relative):  # noqa: PTH113
+            return root
+    raise FileNotFoundError(
+        f"{relative[0].place}: {relative[0].value!r} is in none of "
+        f"{[str(root) for root in roots]}. Make the paths absolute."
+    )
+
+
+def _segments(path: Path, files: dict[str, str]) -> dict[str, Segment]:
+    return {key: _segment(entry, files) for key, entry in read_entries(path).items()}
+
+
+def _segment(entry: Entry, files: dict[str, str]) -> Segment:
+    recording, *times = entry.value.split()
+    if recording not in files:
+        raise ValueError(f"{entry.place}: the recording {recording!r} is not in wav.scp. Add it.")
+    try:
+        start, end = map(float, times[:2])
+        (channel,) = [int(cell) for cell in times[2:]] or [None]
+        valid = 0 <= start < float("inf") and (end == -1 or start < end < float("inf"))
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError(
+            f"{entry.place}: expected a start and a later end in seconds (-1 for the file's end) "
+            f"and at most a channel's number, not {' '.join(times)!r}."
+        )
+    return Segment(files[recording], start, None if end == -1 else end, channel)
