@@ -101,7 +101,7 @@ def _segment(entry: Entry, files: dict[str, str]) -> Segment:
         raise ValueError(f"{entry.place}: the recording {recording!r} is not in wav.scp. Add it.")
     try:
         start, end = map(float, times[:2])
-        (channel,) = [int(cell) for cell in times[2:]] or [None]
+        channel = int(" ".join(times[2:])) if times[2:] else None
         valid = 0 <= start < float("inf") and (end == -1 or start < end < float("inf"))
     except ValueError:
         valid = False

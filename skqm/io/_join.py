@@ -1,0 +1,69 @@
+"""Give each listed trial its score."""
+
+import numpy as np
+import pandas as pd
+
+from skqm.io._text import FilePath
+
+
+def join(
+    scores: pd.DataFrame, trials: pd.DataFrame, scores_path: FilePath, trials_path: FilePath
+) -> pd.DataFrame:
+    """Return the trials, in their order, with the columns of the scores that have their ids."""
+    if "claim" not in scores or "recording" not in scores:
+        raise ValueError(
+            f"{scores_path} cannot be joined to {trials_path} without the ids 'claim' and "
+            "'recording'. Name them with columns=, or pass no trial list."
+        )
+    scored, listed = _keys(scores, scores), _keys(trials, scores)
+    _check_unique(scores, scored, scores_path)
+    rows = scored.get_indexer(listed)
+    if (rows < 0).any():
+        unscored = trials[rows < 0]
+        swapped = unscored.rename(columns={"claim": "recording", "recording": "claim"})
+        fix = (
+            "The scores name the two sides in the other order; say so with columns=."
+            if _keys(swapped, scores).isin(scored).all()
+            else "Score them or delete them, and check that both files spell the ids alike."
+        )
+        raise ValueError(
+            f"{trials_path}, line {unscored.index[0]}: the trial {_first_ids(unscored)} has no "
+            f"score in {scores_path} ({len(unscored)} of {len(trials)} have none). {fix}"
+        )
+    _check_unique(trials, listed, trials_path)
+    matched = scores.iloc[rows]
+    spoof = trials["attack"].to_numpy() | matched["attack"].to_numpy()
+    if "is_client" in trials and "is_client" in scores:
+        differ = (trials["is_client"].to_numpy() != matched["is_client"].to_numpy()) & ~spoof
+        if differ.any():
+            raise ValueError(
+                f"{trials_path}, line {trials.index[differ.argmax()]} and {scores_path}, line "
+                f"{matched.index[differ.argmax()]} give one trial different labels. Correct one."
+            )
+    # Numbers in a trial list are not scores, even where they are called so.
+    trials = trials.drop(columns="score", errors="ignore").assign(attack=spoof)
+    return trials.assign(**{name: matched[name].array for name in scores if name not in trials})
+
+
+def _keys(frame: pd.DataFrame, reference: pd.DataFrame) -> pd.Index:
+    """Number each pair of ids; 0 stands for an id that `reference` lacks."""
+    keys = np.zeros(len(frame), np.int64)
+    for name in ("claim", "recording"):
+        known = reference[name].cat.categories
+        positions = known.get_indexer(frame[name].cat.categories) + 1
+        keys *= len(known) + 1
+        keys += positions[frame[name].cat.codes.to_numpy()]
+    return pd.Index(keys, copy=False)
+
+
+def _check_unique(frame: pd.DataFrame, keys: pd.Index, path: FilePath) -> None:
+    if not keys.is_unique:
+        twins = frame[keys == keys[keys.duplicated().argmax()]]
+        raise ValueError(
+            f"{path}, line {twins.index[1]}: the trial {_first_ids(twins)} is already on line "
+            f"{twins.index[0]}, so scores and trials cannot be paired. Keep one of the lines."
+        )
+
+
+def _first_ids(frame: pd.DataFrame) -> tuple[str, str]:
+    return frame["claim"].iloc[0], frame["recording"].iloc[0]

@@ -1,0 +1,97 @@
+"""The speakers on both sides of a trial, and the label that follows from them."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from skqm.io._kaldi import read_utt2spk
+from skqm.io._parse import recode
+from skqm.io._text import FilePath
+
+_VOXCELEB = re.compile(r"(?:^|/)(id\d{5})[/-][\w-]{11}[/-]\d{5}")
+
+
+def add_speakers(
+    frame: pd.DataFrame,
+    path: FilePath,
+    utt2spk: FilePath | Mapping[str, str] | None,
+    pattern: str | None,
+) -> None:
+    """Set `speaker` and `claim_speaker` where they can be known."""
+    if utt2spk is not None:
+        speakers = utt2spk if isinstance(utt2spk, Mapping) else read_utt2spk(utt2spk)
+        _look_up(frame, path, speakers.get, "utt2spk")
+    elif pattern is not None:
+        _look_up(frame, path, _searcher(pattern), f"speaker_pattern={pattern!r}")
+    elif "speaker" not in frame and _has_voxceleb_ids(frame):
+        _look_up(frame, path, _searcher(_VOXCELEB), "VoxCeleb's ids")
+    elif "claim_speaker" not in frame and _claims_are_speakers(frame):
+        frame["claim_speaker"] = frame["claim"]
+
+
+def same_ids(left: pd.Series, right: pd.Series) -> np.ndarray:
+    """Compare two categorical columns that have different categories."""
+    positions = left.cat.categories.get_indexer(right.cat.categories).astype(np.int32)
+    return left.cat.codes.to_numpy() == positions[right.cat.codes.to_numpy()]
+
+
+def _claims_are_speakers(frame: pd.DataFrame) -> bool:
+    if "claim" not in frame or "speaker" not in frame:
+        return False
+    same = same_ids(frame["claim"], frame["speaker"])
+    if "is_client" in frame:
+        return bool(same.any() and (same == frame["is_client"]).all())
+    return frame["claim"][same].nunique() == frame["claim"].nunique()
+
+
+def _has_voxceleb_ids(frame: pd.DataFrame) -> bool:
+    return all(
+        side in frame and all(map(_VOXCELEB.search, frame[side].cat.categories))
+        for side in ("claim", "recording")
+    )
+
+
+def _searcher(pattern: str | re.Pattern[str]) -> Callable[[str], str | None]:
+    try:
+        regex = re.compile(pattern)
+    except re.error as error:
+        raise ValueError(
+            f"speaker_pattern={pattern!r} is no regular expression: {error}."
+        ) from None
+
+    def search(name: str) -> str | None:
+        match = regex.search(name)
+        return (match[min(regex.groups, 1)] or None) if match else None
+
+    return search
+
+
+def _look_up(
+    frame: pd.DataFrame, path: FilePath, speaker_of: Callable[[str], str | None], source: str
+) -> None:
+    if "claim" not in frame or "recording" not in frame:
+        raise ValueError(f"{source} needs the ids 'claim' and 'recording', which {path} lacks.")
+    frame["speaker"] = recode(frame["recording"], speaker_of)
+    # Kaldi enrolls speakers under their own names. Labels will expose a claim that is none.
+    names = set((frame["claim"] if "is_client" in frame else frame["speaker"]).cat.categories)
+    frame["claim_speaker"] = recode(
+        frame["claim"], lambda claim: speaker_of(claim) or (claim if claim in names else None)
+    )
+    for side, speaker in (("recording", "speaker"), ("claim", "claim_speaker")):
+        if (unknown := frame[speaker].isna()).any():
+            line = unknown.idxmax()
+            raise ValueError(
+                f"{path}, line {line}: {source} gives no speaker for {frame.at[line, side]!r}. "
+                "It must cover the ids on both sides."
+            )
+    if "is_client" in frame:
+        strangers = frame["is_client"] & ~same_ids(frame["speaker"], frame["claim_speaker"])
+        if strangers.any():
+            line = strangers.idxmax()
+            raise ValueError(
+                f"{path}, line {line}: a client trial has one speaker, but {source} gives "
+                f"{frame.at[line, 'claim_speaker']!r} and {frame.at[line, 'speaker']!r}. "
+                "Correct the label, or pass an utt2spk that covers the ids on both sides."
+            )
