@@ -1,0 +1,127 @@
+"""Noise, and its addition to speech."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+from sklearn.utils import check_random_state
+
+from skqm.audio._recordings import load_recording
+from skqm.audio._read import as_signal
+
+
+def add_noise(
+    signal: ArrayLike, noise: ArrayLike, snr: float, *, random_state: Any = None
+) -> np.ndarray:
+    """Add noise at an exact signal-to-noise ratio.
+
+    Parameters
+    ----------
+    signal : array-like of shape (n_samples,)
+    noise : array-like of shape (n_noise_samples,)
+        At the signal's rate. It is cut at a random offset, and repeated if it is shorter.
+    snr : float
+        The power of the whole signal over that of the added noise, in decibels. A DC offset is
+        no power.
+    random_state : int, RandomState or None
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        The sum, neither clipped nor rescaled.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> tone, hiss = np.sin(np.arange(8000)), np.random.default_rng(0).normal(size=500)
+    >>> noisy = add_noise(tone, hiss, 10, random_state=0)
+    >>> print(f"{tone.var() / (noisy - tone).var():.3f}")
+    10.000
+    """
+    signal, noise = as_signal(signal), as_signal(noise, "noise")
+    if not np.isfinite(snr):
+        raise ValueError(f"snr={snr!r} must be a finite number of decibels.")
+    level = _level(signal, "signal")
+    spare = len(noise) - len(signal)
+    offset = check_random_state(random_state).randint(spare + 1 if spare >= 0 else len(noise) or 1)
+    cut = noise[offset : offset + len(signal)] if spare >= 0 else np.resize(np.roll(noise, -offset), len(signal))
+    gain = level / _level(cut, "noise") * 10 ** (-float(snr) / 20)
+    return signal + (gain * (cut - cut.mean())).astype(signal.dtype)
+
+
+def make_babble(
+    talkers: Iterable[Any],
+    duration: float = 120.0,
+    *,
+    sample_rate: int = 16000,
+    random_state: Any = None,
+) -> np.ndarray:
+    """Mix talkers at equal level into babble of unit power.
+
+    Parameters
+    ----------
+    talkers : iterable of paths or 1-D arrays
+        One recording a talker. Each is looped from a random offset.
+    duration : float, default=120.0
+        Seconds of babble.
+    sample_rate : int, default=16000
+    random_state : int, RandomState or None
+
+    Returns
+    -------
+    ndarray of shape (n_samples,), float32
+    """
+    rng = check_random_state(random_state)
+    babble = np.zeros(round(duration * sample_rate), np.float32)
+    for index, talker in enumerate(talkers):
+        voice = load_recording(talker, sample_rate, name=f"talker {index}")
+        level = _level(voice, f"talker {index}")
+        babble += np.resize(np.roll(voice - voice.mean(), rng.randint(len(voice))), len(babble)) / level
+    return babble / _level(babble, "babble of these talkers")
+
+
+def pink_noise(n_samples: int, *, random_state: Any = None) -> np.ndarray:
+    """Return noise of unit power whose spectrum falls by 3 dB an octave.
+
+    Parameters
+    ----------
+    n_samples : int
+    random_state : int, RandomState or None
+
+    Returns
+    -------
+    ndarray of shape (n_samples,), float32
+    """
+    length = fft.next_fast_len(n_samples, real=True)
+    spectrum = fft.rfft(check_random_state(random_state).standard_normal(length))
+    spectrum[0] = 0
+    spectrum[1:] /= np.sqrt(np.arange(1, len(spectrum)))
+    noise = fft.irfft(spectrum, length)[:n_samples].astype(np.float32)
+    return noise / _level(noise, "pink noise")
+
+
+def telephone_band(signal: ArrayLike, sample_rate: int) -> np.ndarray:
+    """Pass a signal through a second-order Butterworth filter of 300-3400 Hz.
+
+    Parameters
+    ----------
+    signal : array-like of shape (n_samples,)
+    sample_rate : int
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+    """
+    from scipy.signal import butter, sosfilt  # slow to import, and needed nowhere else
+
+    signal = as_signal(signal)
+    sections = butter(2, [300, 3400], "bandpass", fs=sample_rate, output="sos")
+    return sosfilt(sections, signal).astype(signal.dtype)
+
+
+def _level(signal: np.ndarray, name: str) -> float:
+    if not len(signal) or signal.min() == signal.max():
+        raise ValueError(f"The {name} is silent, so it has no level to set.")
+    return float(signal.std(dtype=np.float64))

@@ -1,0 +1,158 @@
+"""The base of every estimator that listens to recordings."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import validate_data
+from tqdm import tqdm
+
+from skqm._parallel import map_chunks, slices
+from skqm._params import check_option, output_names
+from skqm.audio._frames import Frames
+from skqm.audio._recordings import as_cells, distinct_cells, load_recording, recording_name
+
+_CHUNK = 32
+
+
+class NoSpeechWarning(UserWarning):
+    """Some recordings held no speech, and gave NaN."""
+
+
+class BadRecordingWarning(UserWarning):
+    """Some recordings could not be read, and gave NaN, as `on_error="nan"` allows."""
+
+
+class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
+    """Analyze each distinct recording once, as a stream. Nothing is learned in `fit`."""
+
+    def __init__(
+        self,
+        *,
+        sample_rate: int = 16000,
+        channel: int | None = None,
+        on_error: str = "raise",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.sample_rate = sample_rate
+        self.channel = channel
+        self.on_error = on_error
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @abstractmethod
+    def _columns(self) -> Sequence[str]:
+        """Name the output's columns."""
+
+    @abstractmethod
+    def _analyze(self, frames: Frames) -> Sequence[Any]:
+        """Return one recording's row: for each column a number, a matrix or NaN."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters and the form of `X`; no audio is read.
+
+        Parameters
+        ----------
+        X : collection of paths or 1-D arrays, or array of shape (n_recordings, n_samples)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._check_params()
+        self._recordings(X, reset=True)
+        self.n_features_out_ = len(self._columns())
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Analyze recordings.
+
+        Parameters
+        ----------
+        X : collection of paths or 1-D arrays, or array of shape (n_recordings, n_samples)
+
+        Returns
+        -------
+        ndarray of shape (n_recordings, n_columns)
+            NaN where a recording holds no speech.
+        """
+        self._check_params()
+        recordings = self._recordings(X, reset=False)
+        first, inverse = distinct_cells(recordings)
+        size = min(_CHUNK, -(-len(first) // effective_n_jobs(self.n_jobs)))
+        chunks = ((recordings[first[part]], first[part]) for part in slices(len(first), size))
+        table = np.full((len(first), len(self._columns())), np.nan, object)
+        failures, blank, place = [], [], 0
+        name = type(self).__name__
+        with tqdm(desc=name, total=len(first), disable=not self.verbose, leave=False) as progress:
+            for results in map_chunks(self._analyze_chunk, chunks, self.n_jobs):
+                for result in results:
+                    if isinstance(result, str):
+                        failures.append(result)
+                    else:
+                        for column, value in enumerate(result):
+                            table[place, column] = value
+                        if any(value != value for value in result if np.ndim(value) == 0):
+                            blank.append(recording_name(recordings[first[place]], first[place]))
+                    place += 1
+                progress.update(len(results))
+        _warn(failures, blank)
+        has_matrices = any(isinstance(cell, np.ndarray) for cell in table[:, 0])
+        return (table if has_matrices else table.astype(float))[inverse]
+
+    def _analyze_chunk(self, recordings: np.ndarray, rows: np.ndarray) -> list[Sequence[Any]]:
+        """Return each recording's row, or the reason why it could not be read."""
+        results: list[Sequence[Any]] = []
+        for recording, row in zip(recordings, rows, strict=True):
+            name = recording_name(recording, row)
+            try:
+                signal = load_recording(recording, self.sample_rate, channel=self.channel, name=name)
+            except (OSError, ValueError) as error:
+                if self.on_error == "raise":
+                    raise
+                results.append(str(error))
+                continue
+            frames = Frames(signal, self.sample_rate)
+            results.append([np.nan] * len(self._columns()) if frames.is_blank else self._analyze(frames))
+        return results
+
+    def _check_params(self) -> None:
+        check_scalar(self.sample_rate, "sample_rate", Integral, min_val=4000, max_val=384000)
+        check_option(self.on_error, "on_error", ["raise", "nan"])
+
+    def _recordings(self, X: Any, *, reset: bool) -> np.ndarray:
+        cells = as_cells(X)
+        if cells is None:
+            signals = validate_data(self, X, reset=reset, ensure_all_finite=False)
+            return np.fromiter(signals, object, len(signals))
+        if reset:
+            vars(self).pop("n_features_in_", None)
+            vars(self).pop("feature_names_in_", None)
+        return cells
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the output's columns."""
+        return output_names(self, self._columns(), input_features)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+def _warn(failures: list[str], blank: list[str]) -> None:
+    if failures:
+        heading = f"{len(failures)} recording(s) could not be read and gave NaN:"
+        warnings.warn("\n".join([heading, *failures]), BadRecordingWarning, stacklevel=4)
+    if blank:
+        names = ", ".join(blank[:5]) + (", ..." if len(blank) > 5 else "")
+        message = f"No speech was found in {len(blank)} recording(s), which gave NaN: {names}"
+        warnings.warn(message, NoSpeechWarning, stacklevel=4)

@@ -1,0 +1,260 @@
+"""What every verifier shares: enrollment, scores, identification."""
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import Tags, assert_all_finite, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skqm._params import output_names
+from skqm.audio._recordings import FILE_TYPES, as_cells, distinct_cells, object_column
+from skqm.verification._gmm import FLOAT_TYPES
+
+_MAX_DIMENSIONS = 4096  # a longer vector is a waveform that has skipped the front end
+
+
+class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
+    """The base of verifiers.
+
+    A subclass sees each recording as a matrix of shape (n_vectors, n_dimensions), and each
+    speaker as one row of `models_`. It writes `_fit_world`, `_models` and `_score`.
+    """
+
+    models_: np.ndarray
+    classes_: np.ndarray
+
+    @abstractmethod
+    def _fit_world(self, matrices: np.ndarray) -> None:
+        """Learn what all speakers have in common."""
+
+    @abstractmethod
+    def _models(self, speakers: list[np.ndarray]) -> np.ndarray:
+        """Return one model for each speaker's recordings."""
+
+    @abstractmethod
+    def _score(self, matrices: np.ndarray, wanted: list[np.ndarray]) -> list[np.ndarray]:
+        """Return each recording's scores against the models at its sorted `wanted` places."""
+
+    @abstractmethod
+    def _world_likelihood(self, matrix: np.ndarray) -> float:
+        """Return how typical a recording is of the training data."""
+
+    def _check_vectors(self, vectors: np.ndarray) -> None:
+        """Raise if these one-dimensional cells cannot stand for recordings."""
+        lengths = {len(vector) for vector in vectors}
+        if len(lengths) > 1 or max(lengths) > _MAX_DIMENSIONS:
+            raise ValueError(
+                f"X holds 1-D arrays of up to {max(lengths)} values, which look like waveforms, "
+                f"not features. {self._front_end_hint()}"
+            )
+
+    def _front_end_hint(self) -> str:
+        return f"Put a front end first, as in make_pipeline(MFCC(), {type(self).__name__}())."
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Train the world model on all recordings, and enroll each speaker.
+
+        Parameters
+        ----------
+        X : a front end's column, a list of matrices, or an array of shape (n_recordings, n_features)
+            Recordings without speech are left out.
+        y : array-like of shape (n_recordings,)
+            The speaker of each recording.
+
+        Returns
+        -------
+        self
+        """
+        matrices = self._matrices(X, reset=True)
+        speakers, groups = _group_by_speaker(matrices, y)
+        self._fit_world(np.concatenate(groups))
+        self.classes_, self.models_ = speakers, self._models(groups)
+        return self
+
+    def enroll(self, X: Any, y: ArrayLike) -> Self:
+        """Add speakers, leaving the world model and the other speakers as they are.
+
+        The arguments are those of `fit`. To replace a speaker, `remove` them first.
+        """
+        speakers, groups = _group_by_speaker(self._matrices(X), y)
+        if len(known := speakers[pd.Index(speakers).isin(self.classes_)]):
+            raise ValueError(f"Already enrolled: {_listed(known)}. To replace a speaker, remove them first.")
+        if len(self.classes_) and isinstance(speakers[0], str) != isinstance(self.classes_[0], str):
+            raise TypeError(f"Speaker {_listed(speakers[:1])} is not of the type of {_listed(self.classes_[:1])}.")
+        names = np.concatenate([self.classes_, speakers]) if len(self.classes_) else speakers
+        order = names.argsort()
+        self.classes_, self.models_ = names[order], np.concatenate([self.models_, self._models(groups)])[order]
+        return self
+
+    def remove(self, speakers: Any) -> Self:
+        """Forget one speaker or several. The world model keeps what it learned from them."""
+        places = self._places(np.atleast_1d(speakers))
+        self.classes_ = np.delete(self.classes_, places)
+        self.models_ = np.delete(self.models_, places, axis=0)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Score every recording against every speaker.
+
+        Returns
+        -------
+        ndarray of shape (n_recordings, n_speakers)
+            Columns follow `classes_`. A recording without speech gets NaN.
+        """
+        matrices = self._matrices(X)
+        first, inverse = distinct_cells(matrices)
+        return np.stack(self._scores(matrices[first], [np.arange(len(self.classes_))] * len(first)))[inverse]
+
+    def score_trials(self, X: Any, claims: ArrayLike) -> np.ndarray:
+        """Score each recording against the speaker it claims to be, and no other.
+
+        Returns
+        -------
+        ndarray of shape (n_trials,)
+            A recording without speech gets NaN.
+        """
+        matrices, claims = self._matrices(X), column_or_1d(claims)
+        check_consistent_length(matrices, claims)
+        first, inverse = distinct_cells(matrices)
+        return self._score_pairs(matrices[first], inverse, self._places(claims))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return each recording's mean log-likelihood under the world model, or NaN."""
+        return np.array([self._world_likelihood(m) if len(m) else np.nan for m in self._matrices(X)])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Identify the enrolled speaker with the highest score."""
+        best = self._identification_scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the softmax of the scores. It ranks the speakers, but is not calibrated."""
+        return softmax(self._identification_scores(X).astype(float), axis=1)
+
+    def _identification_scores(self, X: Any) -> np.ndarray:
+        scores = np.asarray(self.transform(X))
+        if len(blank := np.flatnonzero(np.isnan(scores).any(axis=1))):
+            raise ValueError(f"No speech to identify in row(s) {_listed(blank)}; leave them out.")
+        return scores
+
+    def _score_pairs(self, matrices: np.ndarray, recordings: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Score the trials (matrices[recordings], models_[places]), each distinct one once."""
+        pairs, inverse = np.unique(recordings * len(self.classes_) + places, return_inverse=True)
+        recordings, places = np.divmod(pairs, len(self.classes_))
+        wanted = np.split(places, np.searchsorted(recordings, np.arange(1, len(matrices))))
+        return np.concatenate(self._scores(matrices, wanted))[inverse]
+
+    def _scores(self, matrices: np.ndarray, wanted: list[np.ndarray]) -> list[np.ndarray]:
+        spoken = [row for row, matrix in enumerate(matrices) if len(matrix) and len(wanted[row])]
+        found = dict(zip(spoken, self._score(matrices[spoken], [wanted[row] for row in spoken]) if spoken else [], strict=True))
+        return [found[row] if row in found else np.full(len(places), np.nan, np.float32) for row, places in enumerate(wanted)]
+
+    def _places(self, claims: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
+        places = pd.Index(self.classes_, dtype=object).get_indexer(claims.astype(object))
+        if (places < 0).any():
+            raise ValueError(
+                f"Not enrolled: {_listed(pd.unique(claims[places < 0]))}. "
+                f"The enrolled speakers are {_listed(self.classes_)}."
+            )
+        return places
+
+    def _matrices(self, X: Any, *, reset: bool = False) -> np.ndarray:
+        """Return one matrix a row; it has no rows where there was no speech."""
+        if not reset:
+            check_is_fitted(self)
+        cells = as_cells(X)
+        if cells is None and not reset and _is_blank_column(X):
+            cells = np.full(len(X), np.nan, object)
+        if cells is None:
+            if not reset and self.takes_matrices_:
+                raise ValueError(
+                    f"{type(self).__name__} was fitted on one matrix a recording, but X is a table "
+                    "of numbers. Put a single recording's matrix in a list."
+                )
+            if reset and _is_blank_column(X):
+                raise ValueError("X is all NaN: no recording holds speech.")
+            table = validate_data(self, X, dtype=FLOAT_TYPES, reset=reset, ensure_all_finite=False)
+            self._check_vectors(table[:1])
+            # A row of NaN is how an embedding says "no speech".
+            cells = object_column([np.nan if np.isnan(row).all() else row for row in table])
+        elif reset:
+            vars(self).pop("n_features_in_", None)
+            vars(self).pop("feature_names_in_", None)
+        first, inverse = distinct_cells(cells)
+        arrays = [self._as_array(cells[row], row) for row in first]
+        if vectors := [array for array in arrays if array.ndim == 1]:
+            self._check_vectors(object_column(vectors))
+        widths = {array.shape[-1] for array in arrays if array.size}
+        if reset:
+            self.takes_matrices_ = not vectors
+            self.n_dimensions_ = min(widths, default=0)
+        if widths - {self.n_dimensions_}:
+            raise ValueError(f"X has features of {sorted(widths)} dimensions, where {self.n_dimensions_} are expected.")
+        return object_column([np.atleast_2d(array) for array in arrays])[inverse]
+
+    def _as_array(self, cell: Any, row: int) -> np.ndarray:
+        if isinstance(cell, FILE_TYPES):
+            raise TypeError(f"X holds paths, such as {str(cell)!r}, not features. {self._front_end_hint()}")
+        array = np.asarray(cell)
+        if array.dtype != np.float32:
+            array = array.astype(float, copy=False)
+        if array.ndim in (1, 2) and array.size and np.isfinite(array).all():
+            return array
+        if np.isnan(array).all():
+            return np.empty((0, 0), np.float32)
+        raise ValueError(
+            f"Row {row} of X must be a finite vector or matrix, but has shape {array.shape} or "
+            "holds NaN or inf."
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the enrolled speakers, which name the columns of `transform`."""
+        check_is_fitted(self)
+        return output_names(self, [str(speaker) for speaker in self.classes_], input_features)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "models_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _is_blank_column(X: Any) -> bool:
+    """Whether `X` is what a front end gives when no recording holds speech."""
+    column = np.asarray(X)
+    is_column = column.ndim > 0 and column.size == len(column) > 0
+    return is_column and column.dtype.kind in "fO" and bool(pd.isna(column).all())
+
+
+def _group_by_speaker(matrices: np.ndarray, y: ArrayLike) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return the sorted speakers, and for each the recordings that hold speech."""
+    if y is None:
+        raise ValueError("A verifier requires y to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True)
+    check_consistent_length(matrices, y)
+    assert_all_finite(y, input_name="y")
+    with warnings.catch_warnings():
+        # One recording a speaker is normal, and no sign of a regression problem.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        check_classification_targets(y)
+    speakers, codes = np.unique(y, return_inverse=True)
+    spoken = np.flatnonzero([len(matrix) for matrix in matrices])
+    counts = np.bincount(codes[spoken], minlength=len(speakers))
+    if not counts.all():
+        raise ValueError(f"No speech to enroll for speaker(s) {_listed(speakers[counts == 0])}.")
+    order = spoken[codes[spoken].argsort(kind="stable")]
+    return speakers, np.split(matrices[order], counts.cumsum()[:-1])
+
+
+def _listed(names: np.ndarray) -> str:
+    return ", ".join(map(repr, names[:5].tolist())) + (", ..." if len(names) > 5 else "")

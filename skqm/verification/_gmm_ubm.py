@@ -1,0 +1,155 @@
+"""The papers' verifier."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import check_scalar
+
+from skqm._parallel import map_chunks, slices
+from skqm.verification._base import Verifier
+from skqm.verification._gaussians import Gaussians
+from skqm.verification._gmm import DiagonalGMM
+from skqm.verification._scoring import batches, mean_ratios
+
+_FRAMES_PER_GAUSSIAN = 200
+_TOLERANCE = 1e-2  # further passes over the world's frames no longer change error rates
+
+
+class GMMUBMVerifier(Verifier):
+    """Score claims by a world model and its MAP adaptation to each speaker.
+
+    The score is the mean log-likelihood ratio of a recording's frames, speaker against world
+    (reliability paper, section 5.2). Only the means are adapted. In float32 one frame's ratio
+    saturates at 80, far beyond what speech gives.
+
+    Parameters
+    ----------
+    n_components : int, default=200
+        Gaussians in the world model. With under 200 frames each, fewer are used, with a warning.
+    relevance_factor : float, default=16.0
+        The number of frames at which a mean moves halfway from the world's to the speaker's.
+    top_n : int or None, default=5
+        Score each frame on this many of its best world Gaussians. None scores exactly.
+    ubm : DiagonalGMM, optional
+        A world model to clone and train in place of the default. Wrap a trained one, or a trained
+        diagonal `GaussianMixture`, in `FrozenEstimator`.
+    random_state : int, RandomState or None, default=0
+    n_jobs : int, optional
+        How many chunks joblib works on at once.
+    verbose : bool, default=False
+        Show the progress of training.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_speakers,)
+        The enrolled speakers, sorted.
+    ubm_ : DiagonalGMM
+    n_components_ : int
+    means_ : ndarray of shape (n_speakers, n_components_, n_dimensions)
+        The adapted means.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skqm import MFCC
+    >>> from skqm.datasets import make_speakers
+    >>> corpus = make_speakers(4, 6, random_state=0)
+    >>> enrollment, test = corpus[corpus.index % 6 > 0], corpus[::6]
+    >>> verifier = make_pipeline(MFCC(), GMMUBMVerifier(8))
+    >>> verifier = verifier.fit(enrollment["recording"], enrollment["speaker"])
+    >>> verifier.score(test["recording"], test["speaker"])
+    1.0
+    """
+
+    def __init__(
+        self,
+        n_components: int = 200,
+        *,
+        relevance_factor: float = 16.0,
+        top_n: int | None = 5,
+        ubm: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.relevance_factor = relevance_factor
+        self.top_n = top_n
+        self.ubm = ubm
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _fit_world(self, matrices: np.ndarray) -> None:
+        check_scalar(self.n_components, "n_components", Integral, min_val=1)
+        check_scalar(self.relevance_factor, "relevance_factor", Real, min_val=0, include_boundaries="neither")
+        if self.top_n is not None:
+            check_scalar(self.top_n, "top_n", Integral, min_val=1)
+        ubm = self.ubm.estimator if isinstance(self.ubm, FrozenEstimator) else self._train_ubm(np.concatenate(matrices))
+        if ubm.covariances_.shape != (len(ubm.weights_), self.n_dimensions_):
+            raise ValueError(
+                f"ubm must have diagonal covariances over the {self.n_dimensions_} dimensions of "
+                f"X, but they have shape {ubm.covariances_.shape}."
+            )
+        self.ubm_, self.n_components_ = ubm, len(ubm.weights_)
+        precision = np.result_type(*{matrix.dtype for matrix in matrices})
+        self._world = Gaussians.of(ubm.weights_, ubm.means_, ubm.covariances_, precision)
+
+    def _train_ubm(self, frames: np.ndarray) -> Any:
+        default = DiagonalGMM(
+            self.n_components, tol=_TOLERANCE, random_state=self.random_state, n_jobs=self.n_jobs, verbose=self.verbose
+        )
+        ubm = default if self.ubm is None else clone(self.ubm)
+        supported = max(1, len(frames) // _FRAMES_PER_GAUSSIAN)
+        if supported < ubm.n_components and ubm.means_init is None:
+            warnings.warn(
+                f"{len(frames)} frames support only {supported} of the {ubm.n_components} "
+                "Gaussians asked for. Add speech, lower n_components, or pass a trained ubm.",
+                stacklevel=4,
+            )
+            ubm.set_params(n_components=supported)
+        return ubm.fit(frames)
+
+    def _models(self, speakers: list[np.ndarray]) -> np.ndarray:
+        world = (self._world, self.ubm_.means_, self.ubm_.covariances_, self.relevance_factor)
+        chunks = ((speakers[part], *world) for part in slices(len(speakers), 16))
+        return np.concatenate(list(map_chunks(_adapt, chunks, self.n_jobs)))
+
+    @property
+    def means_(self) -> np.ndarray:
+        return self.ubm_.means_ + self.models_[..., 1:] * self.ubm_.covariances_
+
+    def _score(self, matrices: np.ndarray, wanted: list[np.ndarray]) -> list[np.ndarray]:
+        top_n = min(self.top_n or self.n_components_, self.n_components_)
+        runs = list(batches([len(matrix) for matrix in matrices], wanted))
+        chunks = (
+            (self._world, self.models_ if len(union) == len(self.models_) else self.models_[union], matrices[run], top_n)
+            for run, union in runs
+        )
+        return [
+            scores[np.searchsorted(union, claims)]
+            for (run, union), table in zip(runs, map_chunks(mean_ratios, chunks, self.n_jobs), strict=True)
+            for scores, claims in zip(table, wanted[run], strict=True)
+        ]
+
+    def _world_likelihood(self, matrix: np.ndarray) -> float:
+        return float(self._world.log_likelihoods(matrix).mean(dtype=np.float64))
+
+
+def _adapt(
+    speakers: list[np.ndarray], world: Gaussians, means: np.ndarray, variances: np.ndarray, relevance: float
+) -> np.ndarray:
+    """Return for each speaker and Gaussian the `[1, x]` coefficients that adaptation adds."""
+    means = means - world.center
+    models = np.empty((len(speakers), len(means), 1 + means.shape[1]), world.center.dtype)
+    for model, matrices in zip(models, speakers, strict=True):
+        totals, _ = world.statistics(np.concatenate(matrices))
+        counts, sums = totals[:, :1], totals[:, 1 : model.shape[1]]
+        shifts = (sums - counts * means) / (counts + relevance)
+        model[:, 0] = -(shifts * (means + shifts / 2) / variances).sum(axis=1)
+        model[:, 1:] = shifts / variances
+    return models
