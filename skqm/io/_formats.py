@@ -83,9 +83,10 @@ def name_header(layout: Layout, chosen: Mapping[str, str], option: str) -> list[
 
 def fitting_orders(layout: Layout, formats: Mapping[str, list[Order]]) -> dict[Order, str]:
     """Return the column orders that suit the first rows best, each with its format's name."""
+    width = layout.width
     names: dict[Order, str] = {}
     for name, orders in formats.items():
-        names = {order: name for order in orders if len(order) == layout.width} | names
+        names |= {order: name for order in orders if len(order) == width and order not in names}
     # A few bad cells must not hide a layout: parsing it will name their lines.
     fits = {order: _fit(layout, order) for order in names}
     best = [order for order, fit in fits.items() if fit >= max(0.5, *fits.values())]
@@ -98,13 +99,13 @@ def no_single_order(
     layout: Layout, fitting: Mapping[Order, str], formats: Mapping[str, list[Order]], option: str
 ) -> ValueError:
     """Explain that several layouts suit a file, or that none does."""
-    known = fitting or {order: name for name, orders in formats.items() for order in orders}
-    candidates = "; ".join(f"{name} ({' '.join(order)})" for order, name in known.items())
+    known = fitting.items() or [(order, name) for name in formats for order in formats[name]]
+    candidates = "; ".join(f"{name} ({' '.join(order)})" for order, name in known)
     problem = "is ambiguous. It may be" if fitting else "is none of these"
     options = "format= or columns=" if option == "columns" else f"{option}="
     return ValueError(
         f"{layout.path}, line {layout.first_line}: the layout of {layout.first_row} {problem}: "
-        f"{candidates}. Settle it with {options}, or add a header."
+        f"{candidates}. Settle it with {options}, or begin with one row of column names."
         + ("" if fitting else f" Labels may be {KNOWN_LABELS}.")
     )
 

@@ -10,7 +10,7 @@ from itertools import dropwhile, islice
 from skqm.io._text import FilePath, open_text, restore
 
 NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)", re.I | re.A)
-FRACTION = re.compile(r"[+-]?\d*[.,]\d+(e[+-]?\d+)?", re.I | re.A)
+FRACTION = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]\d+(e[+-]?\d+)?", re.I | re.A)
 _SAMPLE_LINES = 1000
 
 
@@ -44,9 +44,9 @@ class Layout:
 
     def below_title(self) -> "Layout":
         """Skip rows at the top that hold one cell, or that are narrow and set off by a gap."""
-        if self.delimiter is None:
-            return self
         width, start = self.width, self.first_line
+        if self.delimiter is None or width < 2:
+            return self
         for line, row in self.rows.items():
             filled = sum(map(bool, row))
             if filled > 1 and filled_width(row) >= width:
@@ -57,7 +57,7 @@ class Layout:
         return below if below.rows else self
 
 
-def sniff(path: FilePath, delimiters: Iterable[str] = "\t;,") -> Layout:
+def sniff(path: FilePath, delimiters: str = "\t;,") -> Layout:
     """Find the first of `delimiters` that splits most lines; blanks, if none does."""
     with open_text(path) as file:
         filled = ((n, line) for n, line in enumerate(file, 1) if line.strip(' \t\n,;"'))
@@ -67,6 +67,8 @@ def sniff(path: FilePath, delimiters: Iterable[str] = "\t;,") -> Layout:
     if not lines:
         raise ValueError(f"{path} is empty.")
     delimiter = next((d for d in delimiters if _splits_most(lines.values(), d)), None)
+    if delimiters and delimiter is None and len(next(iter(lines.values())).split()) == 1:
+        delimiter = ","  # One column, whose cells may hold blanks.
     try:
         return Layout(path, delimiter, {n: split(line, delimiter) for n, line in lines.items()})
     except csv.Error as error:

@@ -17,7 +17,7 @@ MISSING = frozenset(
 # Before 3.1, pandas may get a number's last digits wrong unless it is asked not to.
 _PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
-_CHUNK_CELLS = 2_000_000
+_CHUNK_ROWS = 400_000
 _ZERO_PADDED = re.compile(r"0\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -31,7 +31,7 @@ def parse(
     """
     sample = {name: layout.column(i) for i, name in enumerate(names) if name not in text}
     numeric = {name for name in sample if name in numbers or _looks_numeric(sample[name])}
-    decimal = _decimal_mark(layout, [cell for name in numeric for cell in sample[name]])
+    decimal = _decimal_mark(layout, [cell for cells in sample.values() for cell in cells])
     frame = _read(layout, names, numeric, decimal)
     if not_numeric := {name for name in numeric if frame[name].dtype.kind not in "iuf"}:
         frame = _read(layout, names, numeric - not_numeric, decimal)
@@ -59,8 +59,9 @@ def _looks_numeric(cells: list[str]) -> bool:
 
 
 def _decimal_mark(layout: Layout, cells: list[str]) -> str:
-    commas = [cell for cell in cells if "," in cell]
-    if len(commas) <= sum("." in cell for cell in cells):
+    fractions = list(filter(FRACTION.fullmatch, cells))
+    commas = [cell for cell in fractions if "," in cell]
+    if 2 * len(commas) <= len(fractions):
         return "."
     if layout.delimiter != ";" and all(_THOUSANDS.fullmatch(cell) for cell in commas):
         line = next(line for line, row in layout.rows.items() if commas[0] in row)
@@ -92,7 +93,7 @@ def _read(layout: Layout, names: Sequence[str], numeric: set[str], decimal: str)
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 decimal=decimal,
-                chunksize=_CHUNK_CELLS // n_columns + 1,
+                chunksize=_CHUNK_ROWS,
                 low_memory=False,
                 **_EXACT_FLOATS,
             ) as chunks:
@@ -147,7 +148,9 @@ def _complete_rows(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     width = sum(isinstance(name, str) for name in frame)
     surplus = frame.iloc[:, width:].notna().any(axis=1).to_numpy()
     frame = frame.drop(columns=frame.columns[width:])
-    suspect = surplus | (frame.iloc[:, -1].isna().to_numpy() & (breaks == 0))
+    unchecked = frame.iloc[:, -1].isna().to_numpy(copy=True)  # pandas pads short rows,
+    unchecked[::_CHUNK_ROWS] = True  # and may cut the first row of a chunk.
+    suspect = surplus | (unchecked & (breaks == 0))
     blank = []
     for line, row in rows_at(layout, frame.index[suspect]):
         if not any(row):
@@ -182,6 +185,7 @@ def _convert(column: pd.Series, path: FilePath, decimal: str, *, required: bool)
 def _number(text: str, decimal: str) -> float | None:
     if text in MISSING:
         return np.nan
+    text = text.replace("\N{MINUS SIGN}", "-")
     other_mark = "," if decimal == "." else "."
     valid = NUMBER.fullmatch(text) and other_mark not in text
     return float(text.replace(",", ".")) if valid else None
