@@ -14,7 +14,7 @@ from skqm.audio._frames import Frames, widen
 from skqm.audio._transformer import RecordingTransformer
 from skqm.audio._vad import loud_frames
 
-_LOWEST_FREQUENCY = 20.0
+_LOWEST_FREQUENCY = 100.0  # below it lies more hum and rumble than voice
 _PREEMPHASIS = 0.97
 _POWER_FLOOR = 1e-8  # against the mean power in a band
 _MIN_SPEECH_FRAMES = 5
@@ -61,8 +61,8 @@ class MFCC(_FrontEnd):
     ----------
     n_coefficients : int, default=12
         Coefficients to keep, not counting the zeroth, which is dropped.
-    n_filters : int, default=24
-        Mel filters up to half the sample rate.
+    n_filters : int, default=20
+        Mel filters from 100 Hz to half the sample rate.
     n_deltas : int, default=2
         Orders of derivatives to append: 2 gives deltas and accelerations.
     subtract_mean : bool, default=True
@@ -87,7 +87,7 @@ class MFCC(_FrontEnd):
         self,
         n_coefficients: int = 12,
         *,
-        n_filters: int = 24,
+        n_filters: int = 20,
         n_deltas: int = 2,
         subtract_mean: bool = True,
         sample_rate: int = 16000,
@@ -127,8 +127,8 @@ class SubbandCentroids(_FrontEnd):
     n_centroids : int, default=16
     n_deltas : int, default=1
         Orders of derivatives to append.
-    subtract_mean : bool, default=False
-        Remove each recording's mean. A smooth channel hardly moves a centroid, so it is kept.
+    subtract_mean : bool, default=True
+        Remove each recording's mean.
     sample_rate, channel, on_error, n_jobs, verbose
         As for `SpeechQuality`.
     """
@@ -138,7 +138,7 @@ class SubbandCentroids(_FrontEnd):
         n_centroids: int = 16,
         *,
         n_deltas: int = 1,
-        subtract_mean: bool = False,
+        subtract_mean: bool = True,
         sample_rate: int = 16000,
         channel: int | None = None,
         on_error: str = "raise",

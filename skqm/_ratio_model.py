@@ -1,0 +1,139 @@
+"""A log likelihood ratio whose slope and offset follow the quality."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import lsq_linear
+from scipy.special import expit
+
+from skqm._evidence import Evidence
+from skqm._missing import Standardizer
+
+_MAX_ROWS = 3000  # of each class's hardest trials, and again of its others
+_TAIL = 0.005
+_SCORE_PENALTY = 0.05
+_OFFSET_PENALTY = 1.0  # the least that a quality column's weights are penalized
+_SLOPE_PENALTY = 100.0
+_MAX_PENALTY = 1e6
+_MAX_LOG_SLOPE = 2.0
+_FARTHEST_SCORE = 10.0
+_MAX_STEPS = 40
+_TOLERANCE = 2e-3
+
+
+def balanced_sample(score: np.ndarray, is_client: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a few thousand rows that stand for all, and weights that give each class a sum of 1.
+
+    A large class keeps all its hardest trials, which carry nearly all the information, and a
+    random sample of the rest.
+    """
+    rng, rows, weights = np.random.default_rng(0), [], []
+    for members, sign in ((np.flatnonzero(is_client), 1), (np.flatnonzero(~is_client), -1)):
+        weight = np.full(min(len(members), 2 * _MAX_ROWS), 1 / len(members))
+        if len(members) > 2 * _MAX_ROWS:
+            hard, easy = np.split(members[np.argpartition(sign * score[members], _MAX_ROWS)], [_MAX_ROWS])
+            members = np.concatenate([hard, rng.choice(easy, _MAX_ROWS, replace=False)])
+            weight[_MAX_ROWS:] *= len(easy) / _MAX_ROWS
+        rows.append(members)
+        weights.append(weight)
+    return np.concatenate(rows), np.concatenate(weights)
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Turn evidence into scores and quality columns of unit scale, without gaps."""
+
+    rising: np.ndarray
+    center: np.ndarray
+    scale: np.ndarray
+    standardize: Standardizer
+
+    @classmethod
+    def fit(cls, evidence: Evidence, is_client: np.ndarray, rising: np.ndarray) -> Self:
+        """Learn the scales. `rising` flags the quality columns that are normalized scores."""
+        rising = rising & ~np.isnan(evidence.quality).all(axis=0)
+        rng = np.random.default_rng(0)
+        both = evidence.rows(np.concatenate([np.resize(rng.permutation(np.flatnonzero(side)), _MAX_ROWS) for side in (is_client, ~is_client)]))
+        low, high = np.ma.filled(np.nanquantile(np.hstack([both.scores, both.quality[:, rising]]), [0.15, 0.85], axis=0))
+        scale = np.where(high > low, (high - low) / 2, 1.0)
+        return cls(rising, (low + high) / 2, scale, Standardizer.fit(both.quality[:, ~rising], _TAIL))
+
+    def __call__(self, evidence: Evidence) -> Evidence:
+        scores = (np.hstack([evidence.scores, evidence.quality[:, self.rising]]) - self.center) / self.scale
+        np.copyto(scores, scores[:, :1].copy(), where=np.isnan(scores))
+        return Evidence(scores, self.standardize(evidence.quality[:, ~self.rising]))
+
+
+@dataclass(frozen=True)
+class RatioModel:
+    """`exp(quality @ slopes) * (scores @ score_weights + quality @ offsets + intercept)`.
+
+    No score weight is negative, so the ratio never falls as a score rises.
+    """
+
+    scaler: Scaler
+    parameters: np.ndarray
+
+    @classmethod
+    def fit(cls, evidence: Evidence, is_client: np.ndarray, rising: np.ndarray, regularization: float = 1.0) -> Self:
+        """Minimize the cross-entropy with both classes weighing as much as the smaller one."""
+        scaler = Scaler.fit(evidence, is_client, rising)
+        rows, weights = balanced_sample(evidence.score, is_client)
+        scores, quality = scaler(evidence.rows(rows))
+        weights *= min(np.count_nonzero(is_client), np.count_nonzero(~is_client))
+        sample = Evidence(scores.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE), quality)
+        return cls(scaler, _minimize(sample, is_client[rows], weights, regularization))
+
+    def __call__(self, evidence: Evidence) -> np.ndarray:
+        return _ratios(self.scaler(evidence), self.parameters)[0]
+
+
+def _ratios(evidence: Evidence, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the log ratios, and the factor by which quality has scaled each."""
+    n_scores = evidence.scores.shape[1]
+    offsets, slopes = parameters[1 + n_scores :].reshape(2, -1)
+    factor = np.exp((evidence.quality @ slopes).clip(-_MAX_LOG_SLOPE, _MAX_LOG_SLOPE))
+    return factor * (parameters[0] + evidence.scores @ parameters[1 : 1 + n_scores] + evidence.quality @ offsets), factor
+
+
+def _minimize(evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, regularization: float) -> np.ndarray:
+    """Take Gauss-Newton steps, and between them raise the penalty of each quality weight that
+    the data do not support (MacKay's evidence rule). So useless columns drop out.
+    """
+    n_scores, n_measures = evidence.scores.shape[1], evidence.quality.shape[1]
+    sizes = [1, n_scores, n_measures, n_measures]
+    least = np.repeat([1e-3, _SCORE_PENALTY, regularization * _OFFSET_PENALTY, regularization * _SLOPE_PENALTY], sizes)
+    lower = np.repeat([-np.inf, 0, -np.inf, -np.inf], sizes)
+    parameters, penalties = np.repeat([0, 1 / n_scores, 0, 0], sizes), least.copy()
+    linear = np.column_stack([np.ones(len(weights)), *evidence]).T.copy()
+    signs, adaptive = np.where(is_client, -1, 1), slice(1 + n_scores, None)
+
+    def cost(candidate: np.ndarray) -> float:
+        errors = signs * _ratios(evidence, candidate)[0]
+        return weights @ (errors.clip(0) + np.log1p(np.exp(-np.abs(errors)))) + penalties @ candidate**2 / 2
+
+    for step in range(_MAX_STEPS):
+        ratios, factor = _ratios(evidence, parameters)
+        jacobian = np.vstack([linear * factor, linear[adaptive] * ratios])
+        posterior = expit(ratios)
+        gradient = jacobian @ (weights * (posterior - is_client))
+        jacobian *= np.sqrt(weights * posterior * (1 - posterior))
+        curvature = jacobian @ jacobian.T
+        if step >= _ADAPT_FROM:
+            variances = np.linalg.inv(curvature + np.diag(penalties)).diagonal()
+            wanted = (1 - penalties * variances + _HYPER) / (parameters**2 + _HYPER / least)
+            penalties[adaptive] = wanted.clip(least, _MAX_PENALTY)[adaptive]
+        root = cholesky(curvature + np.diag(penalties))
+        target = solve_triangular(root, curvature @ parameters - gradient, trans="T")
+        move = lsq_linear(root, target, (lower, np.inf), method="bvls").x.clip(lower) - parameters
+        before = cost(parameters)
+        while cost(parameters + move) > before and np.abs(move).max() > _TOLERANCE / 10:
+            move /= 2
+        parameters = parameters + move
+        if step > _ADAPT_FROM and np.abs(move).max() < _TOLERANCE:
+            break
+    return parameters
+_ADAPT_FROM = 4
+_HYPER = 1e-6

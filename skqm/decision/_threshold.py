@@ -1,0 +1,78 @@
+"""The plain threshold."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from skqm._evidence import Evidence, EvidenceClassifier
+from skqm._thresholds import fit_threshold
+
+
+class ScoreThreshold(EvidenceClassifier):
+    """Accept where `score >= threshold`. Other columns are ignored.
+
+    Parameters
+    ----------
+    threshold : float or {"eer", "min_hter", "far"}, default="eer"
+        A score, or a rule that sets it on the training trials: equal error rates, the lowest
+        HTER, or the lowest threshold whose false-accept rate is at most `target_far`.
+    target_far : float, default=0.01
+    score_column : str or int, optional
+        By default the column named `score` or ending in `__score`, else the first.
+    greater_is_better : bool, default=True
+        False for distances, where `score <= threshold` accepts.
+    pos_label : label, optional
+        The clients' label. By default a known word (client, target, genuine, true), else the
+        greater label.
+
+    Attributes
+    ----------
+    threshold_ : float
+    classes_ : ndarray of shape (2,)
+    client_label_ : label
+
+    Notes
+    -----
+    `decision_function` is the distance from the threshold. `predict_proba` is a sigmoid of it,
+    as steep as two Gaussians of equal variance imply; `QualityCalibrator` calibrates properly.
+
+    Examples
+    --------
+    >>> model = ScoreThreshold().fit([[0.0], [1.0], [3.0], [4.0]], [0, 0, 1, 1])
+    >>> model.threshold_, model.predict([[2.0], [float("nan")]])
+    (2.0, array([1, 0]))
+    """
+
+    def __init__(
+        self,
+        threshold: float | str = "eer",
+        *,
+        target_far: float = 0.01,
+        score_column: str | int | None = None,
+        greater_is_better: bool = True,
+        pos_label: Any = None,
+    ) -> None:
+        self.threshold = threshold
+        self.target_far = target_far
+        self.score_column = score_column
+        self.greater_is_better = greater_is_better
+        self.pos_label = pos_label
+
+    def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
+        score = evidence.score
+        self.threshold_ = fit_threshold(self.threshold, score, is_client, self.greater_is_better, self.target_far)
+        clients, impostors = score[is_client], score[~is_client]
+        self._slope = abs(clients.mean() - impostors.mean()) / ((clients.var() + impostors.var()) / 2 or 1.0)
+        return self._margin(evidence)
+
+    def _margin(self, evidence: Evidence) -> np.ndarray:
+        return evidence.score - self.threshold_ * self._orientation
+
+    def _log_odds(self, margin: np.ndarray) -> np.ndarray:
+        return self._slope * margin.clip(-1e150, 1e150)  # an infinite threshold must not overflow
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # it sees one column
+        return tags

@@ -1,0 +1,72 @@
+"""The ROC and its convex hull, from which every threshold-free metric follows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import isotonic_regression
+
+from skqm._labels import client_mask
+
+
+def split_scores(y_true: ArrayLike, y_score: ArrayLike, pos_label: Any = None, *, missing: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
+    """Return new arrays of the clients' and the impostors' scores, with NaN as `missing`."""
+    is_client, scores = client_mask(y_true, pos_label), np.asarray(y_score)
+    if scores.shape != is_client.shape:
+        raise ValueError(f"y_score must hold one score for each of the {len(is_client)} trials, but has shape {scores.shape}.")
+    scores = scores.astype(float, copy=False)
+    if np.isnan(scores.min()):
+        scores = np.where(np.isnan(scores), missing, scores)
+    return scores.compress(is_client), scores.compress(~is_client)
+
+
+@dataclass(frozen=True)
+class Roc:
+    """The corners of a ROC, from accepting all to rejecting all.
+
+    At corner `i`, `score >= thresholds[i]` rejects `false_rejects[i]` clients and
+    `correct_rejects[i]` impostors.
+    """
+
+    thresholds: np.ndarray
+    false_rejects: np.ndarray
+    correct_rejects: np.ndarray
+
+    @classmethod
+    def of(cls, clients: np.ndarray, impostors: np.ndarray) -> Self:
+        """Find the corners. Both arrays are sorted in place."""
+        clients.sort()
+        impostors.sort()
+        # Only a client just above an impostor can be a corner, which also groups ties.
+        below = np.searchsorted(impostors, clients)
+        corners = np.flatnonzero(np.diff(below, prepend=0))
+        return cls(
+            np.concatenate([[-np.inf], clients[corners], [np.inf]]),
+            np.concatenate([[0], corners, [len(clients)]]),
+            np.concatenate([[0], below[corners], [len(impostors)]]),
+        )
+
+    def hull(self) -> Self:
+        """Keep the corners on the convex hull, by pooling adjacent violators."""
+        clients = np.diff(self.false_rejects)
+        trials = clients + np.diff(self.correct_rejects)
+        kept = isotonic_regression(clients / trials, weights=trials).blocks
+        return type(self)(self.thresholds[kept], self.false_rejects[kept], self.correct_rejects[kept])
+
+    @property
+    def false_reject_rates(self) -> np.ndarray:
+        return self.false_rejects / self.false_rejects[-1]
+
+    @property
+    def false_accept_rates(self) -> np.ndarray:
+        return 1 - self.correct_rejects / self.correct_rejects[-1]
+
+    def equal_error_rate(self) -> float:
+        """Return the rate at which the two errors meet."""
+        frr, far = self.false_reject_rates, self.false_accept_rates
+        return float(np.interp(0, frr - far, frr))
+
+    def shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the share of the clients, and of the impostors, between successive corners."""
+        return np.diff(self.false_reject_rates), -np.diff(self.false_accept_rates)
