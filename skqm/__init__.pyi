@@ -1,1 +1,73 @@
-from . import audio as audio
+from . import (
+    audio,
+    confidence,
+    datasets,
+    decision,
+    forensic,
+    io,
+    metrics,
+    model_selection,
+    plots,
+    quality,
+    verification,
+)
+from .confidence import (
+    BayesConfidence,
+    BNReliability,
+    ClassifierConfidence,
+    LogisticConfidence,
+    MarginConfidence,
+    Reacquisition,
+)
+from .decision import BoostedTreeClassifier, C45Classifier, QualityCalibrator, ScoreThreshold
+from .model_selection import OutcomeSampler, SpeakerKFold
+from .quality import CenterBin, EnergySNR, EntropySNR, Kurtosis, Skewness, SpeechQuality
+from .verification import (
+    MFCC,
+    CohortEvidence,
+    CosineVerifier,
+    DiagonalGMM,
+    GMMUBMVerifier,
+    SubbandCentroids,
+    VerificationScore,
+)
+
+__version__: str
+__all__ = [
+    "MFCC",
+    "BNReliability",
+    "BayesConfidence",
+    "BoostedTreeClassifier",
+    "C45Classifier",
+    "CenterBin",
+    "ClassifierConfidence",
+    "CohortEvidence",
+    "CosineVerifier",
+    "DiagonalGMM",
+    "EnergySNR",
+    "EntropySNR",
+    "GMMUBMVerifier",
+    "Kurtosis",
+    "LogisticConfidence",
+    "MarginConfidence",
+    "OutcomeSampler",
+    "QualityCalibrator",
+    "Reacquisition",
+    "ScoreThreshold",
+    "Skewness",
+    "SpeakerKFold",
+    "SpeechQuality",
+    "SubbandCentroids",
+    "VerificationScore",
+    "audio",
+    "confidence",
+    "datasets",
+    "decision",
+    "forensic",
+    "io",
+    "metrics",
+    "model_selection",
+    "plots",
+    "quality",
+    "verification",
+]

@@ -2,7 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,10 +12,10 @@ from sklearn.utils import Tags, assert_all_finite, check_consistent_length, colu
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skqm._columns import NORMALIZED_SCORES, is_named, score_positions
 from skqm._labels import binary_labels, client_label
 from skqm.metrics import half_total_error_rate
 
-NORMALIZED_SCORES = ("z_norm", "t_norm", "s_norm", "zt_norm")
 _TIE = 1e-9  # a margin that survives the sigmoid
 
 
@@ -32,32 +31,6 @@ class Evidence(NamedTuple):
 
     def rows(self, selection: Any) -> Self:
         return type(self)(self.scores[selection], self.quality[selection])
-
-
-def is_named(column: Any, name: str) -> bool:
-    """Whether a column has this name, with or without a ColumnTransformer's prefix."""
-    return str(column).rsplit("__", 1)[-1] == name
-
-
-def score_positions(score_column: Any, names: Any, n_columns: int) -> list[int]:
-    """Find the score columns of a table whose `names` may be None."""
-    names = [] if names is None else list(names)
-    if score_column is None:
-        found = [place for place, name in enumerate(names) if is_named(name, "score")]
-        if len(found) > 1:
-            raise ValueError(f"Several columns look like the score, {[names[p] for p in found]}; set score_column.")
-        return found or [0]
-    positions = []
-    for column in score_column if isinstance(score_column, list | tuple | np.ndarray) else [score_column]:
-        if isinstance(column, Integral) and -n_columns <= int(column) < n_columns:
-            positions.append(int(column) % n_columns)
-        elif column in names:
-            positions.append(names.index(column))
-        else:
-            raise ValueError(f"score_column={column!r} is not among the columns of X: {names or f'{n_columns}, unnamed'}.")
-    if not positions or len(set(positions)) < len(positions):
-        raise ValueError(f"score_column={score_column!r} must name one or more columns, each once.")
-    return positions
 
 
 class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -110,8 +83,12 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         evidence, scored = self._split(table)
         is_client = is_client[scored]
         if is_client.all() or not is_client.any():
-            raise ValueError("Without the trials whose score is NaN, both classes are no longer there.")
-        if (evidence.scores[is_client].mean(axis=0) < evidence.scores[~is_client].mean(axis=0)).any():
+            raise ValueError(
+                "Without the trials whose score is NaN, both classes are no longer there."
+            )
+        if (
+            evidence.scores[is_client].mean(axis=0) < evidence.scores[~is_client].mean(axis=0)
+        ).any():
             warnings.warn(
                 f"Clients (label {self.client_label_!r}) score worse than impostors on average. "
                 "Check greater_is_better (False for distances), pos_label and score_column.",
@@ -122,7 +99,9 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _learn_labels(self, y: ArrayLike) -> np.ndarray:
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
         y = column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
         check_classification_targets(y[:: max(1, len(y) // 1000)])  # a sample shows the type
@@ -140,7 +119,9 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         scores = table[:, self.score_positions_] * self._orientation
         missing = np.isnan(scores).any(axis=1)
         scored = ~missing if missing.any() else slice(None)
-        return Evidence(scores, np.delete(table, self.score_positions_, axis=1)).rows(scored), scored
+        return Evidence(scores, np.delete(table, self.score_positions_, axis=1)).rows(
+            scored
+        ), scored
 
     def _quality_names(self) -> np.ndarray:
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
@@ -148,7 +129,13 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _normalized_scores(self) -> np.ndarray:
         """Flag the other columns that rise with the score, and so must never count against it."""
-        return np.array([any(is_named(column, name) for name in NORMALIZED_SCORES) for column in self._quality_names()], bool)
+        return np.array(
+            [
+                any(is_named(column, name) for name in NORMALIZED_SCORES)
+                for column in self._quality_names()
+            ],
+            bool,
+        )
 
     def _per_trial(self, function: Any, X: Any, unscored: Any) -> np.ndarray:
         """Apply a function of evidence; trials without a score get `unscored`."""

@@ -13,12 +13,13 @@ from skqm._missing import Standardizer
 
 _MAX_ROWS = 3000  # of each class's hardest trials, and again of its others
 _TAIL = 0.005
-_SCORE_PENALTY = 0.05
+_SCORE_PENALTY = 0.1
 _OFFSET_PENALTY = 1.0  # the least that a quality column's weights are penalized
 _SLOPE_PENALTY = 100.0
 _MAX_PENALTY = 1e6
 _MAX_LOG_SLOPE = 2.0
 _FARTHEST_SCORE = 10.0
+_ADAPT_FROM = 4  # steps before the penalties may move
 _MAX_STEPS = 40
 _TOLERANCE = 2e-3
 
@@ -33,7 +34,9 @@ def balanced_sample(score: np.ndarray, is_client: np.ndarray) -> tuple[np.ndarra
     for members, sign in ((np.flatnonzero(is_client), 1), (np.flatnonzero(~is_client), -1)):
         weight = np.full(min(len(members), 2 * _MAX_ROWS), 1 / len(members))
         if len(members) > 2 * _MAX_ROWS:
-            hard, easy = np.split(members[np.argpartition(sign * score[members], _MAX_ROWS)], [_MAX_ROWS])
+            hard, easy = np.split(
+                members[np.argpartition(sign * score[members], _MAX_ROWS)], [_MAX_ROWS]
+            )
             members = np.concatenate([hard, rng.choice(easy, _MAX_ROWS, replace=False)])
             weight[_MAX_ROWS:] *= len(easy) / _MAX_ROWS
         rows.append(members)
@@ -55,13 +58,26 @@ class Scaler:
         """Learn the scales. `rising` flags the quality columns that are normalized scores."""
         rising = rising & ~np.isnan(evidence.quality).all(axis=0)
         rng = np.random.default_rng(0)
-        both = evidence.rows(np.concatenate([np.resize(rng.permutation(np.flatnonzero(side)), _MAX_ROWS) for side in (is_client, ~is_client)]))
-        low, high = np.ma.filled(np.nanquantile(np.hstack([both.scores, both.quality[:, rising]]), [0.15, 0.85], axis=0))
+        both = evidence.rows(
+            np.concatenate(
+                [
+                    np.resize(rng.permutation(np.flatnonzero(side)), _MAX_ROWS)
+                    for side in (is_client, ~is_client)
+                ]
+            )
+        )
+        low, high = np.ma.filled(
+            np.nanquantile(np.hstack([both.scores, both.quality[:, rising]]), [0.15, 0.85], axis=0)
+        )
         scale = np.where(high > low, (high - low) / 2, 1.0)
-        return cls(rising, (low + high) / 2, scale, Standardizer.fit(both.quality[:, ~rising], _TAIL))
+        return cls(
+            rising, (low + high) / 2, scale, Standardizer.fit(both.quality[:, ~rising], _TAIL)
+        )
 
     def __call__(self, evidence: Evidence) -> Evidence:
-        scores = (np.hstack([evidence.scores, evidence.quality[:, self.rising]]) - self.center) / self.scale
+        scores = (
+            np.hstack([evidence.scores, evidence.quality[:, self.rising]]) - self.center
+        ) / self.scale
         np.copyto(scores, scores[:, :1].copy(), where=np.isnan(scores))
         return Evidence(scores, self.standardize(evidence.quality[:, ~self.rising]))
 
@@ -77,14 +93,19 @@ class RatioModel:
     parameters: np.ndarray
 
     @classmethod
-    def fit(cls, evidence: Evidence, is_client: np.ndarray, rising: np.ndarray, regularization: float = 1.0) -> Self:
-        """Minimize the cross-entropy with both classes weighing as much as the smaller one."""
+    def fit(
+        cls, evidence: Evidence, is_client: np.ndarray, rising: np.ndarray, support: float
+    ) -> Self:
+        """Minimize the cross-entropy with both classes weighing as much as the smaller one.
+
+        A quality weight survives if its square is about `support` times its variance or more.
+        """
         scaler = Scaler.fit(evidence, is_client, rising)
         rows, weights = balanced_sample(evidence.score, is_client)
         scores, quality = scaler(evidence.rows(rows))
         weights *= min(np.count_nonzero(is_client), np.count_nonzero(~is_client))
         sample = Evidence(scores.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE), quality)
-        return cls(scaler, _minimize(sample, is_client[rows], weights, regularization))
+        return cls(scaler, _minimize(sample, is_client[rows], weights, support))
 
     def __call__(self, evidence: Evidence) -> np.ndarray:
         return _ratios(self.scaler(evidence), self.parameters)[0]
@@ -95,16 +116,20 @@ def _ratios(evidence: Evidence, parameters: np.ndarray) -> tuple[np.ndarray, np.
     n_scores = evidence.scores.shape[1]
     offsets, slopes = parameters[1 + n_scores :].reshape(2, -1)
     factor = np.exp((evidence.quality @ slopes).clip(-_MAX_LOG_SLOPE, _MAX_LOG_SLOPE))
-    return factor * (parameters[0] + evidence.scores @ parameters[1 : 1 + n_scores] + evidence.quality @ offsets), factor
+    return factor * (
+        parameters[0] + evidence.scores @ parameters[1 : 1 + n_scores] + evidence.quality @ offsets
+    ), factor
 
 
-def _minimize(evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, regularization: float) -> np.ndarray:
+def _minimize(
+    evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, support: float
+) -> np.ndarray:
     """Take Gauss-Newton steps, and between them raise the penalty of each quality weight that
     the data do not support (MacKay's evidence rule). So useless columns drop out.
     """
     n_scores, n_measures = evidence.scores.shape[1], evidence.quality.shape[1]
     sizes = [1, n_scores, n_measures, n_measures]
-    least = np.repeat([1e-3, _SCORE_PENALTY, regularization * _OFFSET_PENALTY, regularization * _SLOPE_PENALTY], sizes)
+    least = np.repeat([1e-3, _SCORE_PENALTY, _OFFSET_PENALTY, _SLOPE_PENALTY], sizes)
     lower = np.repeat([-np.inf, 0, -np.inf, -np.inf], sizes)
     parameters, penalties = np.repeat([0, 1 / n_scores, 0, 0], sizes), least.copy()
     linear = np.column_stack([np.ones(len(weights)), *evidence]).T.copy()
@@ -112,7 +137,10 @@ def _minimize(evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, re
 
     def cost(candidate: np.ndarray) -> float:
         errors = signs * _ratios(evidence, candidate)[0]
-        return weights @ (errors.clip(0) + np.log1p(np.exp(-np.abs(errors)))) + penalties @ candidate**2 / 2
+        return (
+            weights @ (errors.clip(0) + np.log1p(np.exp(-np.abs(errors))))
+            + penalties @ candidate**2 / 2
+        )
 
     for step in range(_MAX_STEPS):
         ratios, factor = _ratios(evidence, parameters)
@@ -123,7 +151,7 @@ def _minimize(evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, re
         curvature = jacobian @ jacobian.T
         if step >= _ADAPT_FROM:
             variances = np.linalg.inv(curvature + np.diag(penalties)).diagonal()
-            wanted = (1 - penalties * variances + _HYPER) / (parameters**2 + _HYPER / least)
+            wanted = support * (1 - penalties * variances + 1e-6) / (parameters**2 + 1e-12)
             penalties[adaptive] = wanted.clip(least, _MAX_PENALTY)[adaptive]
         root = cholesky(curvature + np.diag(penalties))
         target = solve_triangular(root, curvature @ parameters - gradient, trans="T")
@@ -135,5 +163,3 @@ def _minimize(evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, re
         if step > _ADAPT_FROM and np.abs(move).max() < _TOLERANCE:
             break
     return parameters
-_ADAPT_FROM = 4
-_HYPER = 1e-6

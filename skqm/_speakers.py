@@ -17,13 +17,17 @@ def speaker_codes(groups: Any) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError('groups is needed: pass groups=trials[["speaker", "claim"]].')
     table = pd.DataFrame(groups)
     if table.shape[1] not in (1, 2):
-        raise ValueError(f"groups must have the columns (voice, claimed speaker), not {table.shape[1]} columns.")
+        raise ValueError(
+            f"groups must have the columns (voice, claimed speaker), not {table.shape[1]} columns."
+        )
     voices, voice_names = pd.factorize(table.iloc[:, 0], sort=True)
     claims, claim_names = pd.factorize(table.iloc[:, -1], sort=True)
     if (voices < 0).any() or (claims < 0).any():
         raise ValueError("groups has trials without a speaker; drop them.")
     # Compared as text, since the two columns of one file may be parsed as different types.
-    _, names = pd.factorize(np.concatenate([np.asarray(voice_names, str), np.asarray(claim_names, str)]))
+    _, names = pd.factorize(
+        np.concatenate([np.asarray(voice_names, str), np.asarray(claim_names, str)])
+    )
     return voices, pd.Index(names).get_indexer(np.asarray(claim_names, str))[claims]
 
 

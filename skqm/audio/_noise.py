@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from sklearn.utils import check_random_state
 
-from skqm.audio._recordings import load_recording
 from skqm.audio._read import as_signal
+from skqm.audio._recordings import load_recording
 
 
 def add_noise(
@@ -46,7 +46,11 @@ def add_noise(
     level = _level(signal, "signal")
     spare = len(noise) - len(signal)
     offset = check_random_state(random_state).randint(spare + 1 if spare >= 0 else len(noise) or 1)
-    cut = noise[offset : offset + len(signal)] if spare >= 0 else np.resize(np.roll(noise, -offset), len(signal))
+    cut = (
+        noise[offset : offset + len(signal)]
+        if spare >= 0
+        else np.resize(np.roll(noise, -offset), len(signal))
+    )
     gain = level / _level(cut, "noise") * 10 ** (-float(snr) / 20)
     return signal + (gain * (cut - cut.mean())).astype(signal.dtype)
 
@@ -78,7 +82,9 @@ def make_babble(
     for index, talker in enumerate(talkers):
         voice = load_recording(talker, sample_rate, name=f"talker {index}")
         level = _level(voice, f"talker {index}")
-        babble += np.resize(np.roll(voice - voice.mean(), rng.randint(len(voice))), len(babble)) / level
+        babble += (
+            np.resize(np.roll(voice - voice.mean(), rng.randint(len(voice))), len(babble)) / level
+        )
     return babble / _level(babble, "babble of these talkers")
 
 

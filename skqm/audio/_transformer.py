@@ -114,14 +114,18 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
         for recording, row in zip(recordings, rows, strict=True):
             name = recording_name(recording, row)
             try:
-                signal = load_recording(recording, self.sample_rate, channel=self.channel, name=name)
+                signal = load_recording(
+                    recording, self.sample_rate, channel=self.channel, name=name
+                )
             except (OSError, ValueError) as error:
                 if self.on_error == "raise":
                     raise
                 results.append(str(error))
                 continue
             frames = Frames(signal, self.sample_rate)
-            results.append([np.nan] * len(self._columns()) if frames.is_blank else self._analyze(frames))
+            results.append(
+                [np.nan] * len(self._columns()) if frames.is_blank else self._analyze(frames)
+            )
         return results
 
     def _check_params(self) -> None:

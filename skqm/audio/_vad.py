@@ -87,7 +87,9 @@ def loud_frames(frames: Frames) -> np.ndarray:
     rise = level - floor
     span = ndimage.maximum_filter1d(level, 3 * _FLOOR_WINDOW) - floor
     onsets = rise > (_ONSET * span).clip(_MIN_RISE, _MAX_ONSET)
-    loud[frames.audible] = _runs_with(onsets, rise > (_SUSTAIN * span).clip(_MIN_RISE / 2, _MAX_ONSET / 2))
+    loud[frames.audible] = _runs_with(
+        onsets, rise > (_SUSTAIN * span).clip(_MIN_RISE / 2, _MAX_ONSET / 2)
+    )
     return loud
 
 
@@ -106,15 +108,15 @@ def peaky_frames(frames: Frames) -> np.ndarray:
     return peaky
 
 
-
-
 def with_hangover(speech: np.ndarray) -> np.ndarray:
     """Extend speech over its weak edges and across short pauses."""
     found = np.flatnonzero(speech)
     if not len(found):
         return speech
     extended = widen(speech, _LEAD, _HANGOVER)
-    for gap in np.flatnonzero((np.diff(found) > _LEAD + _HANGOVER) & (np.diff(found) <= _MIN_PAUSE)):
+    for gap in np.flatnonzero(
+        (np.diff(found) > _LEAD + _HANGOVER) & (np.diff(found) <= _MIN_PAUSE)
+    ):
         extended[found[gap] : found[gap + 1]] = True
     return extended
 

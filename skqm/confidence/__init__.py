@@ -2,8 +2,20 @@
 
 from skqm.confidence._bayes import BayesConfidence, significance_confidence
 from skqm.confidence._classifier import ClassifierConfidence
+from skqm.confidence._fusion import fuse_posteriors
 from skqm.confidence._logistic import LogisticConfidence
 from skqm.confidence._margin import MarginConfidence
 from skqm.confidence._network import BNReliability
+from skqm.confidence._reacquisition import Dialogue, Reacquisition
 
-__all__ = ['BNReliability', 'BayesConfidence', 'ClassifierConfidence', 'LogisticConfidence', 'MarginConfidence', 'significance_confidence']
+__all__ = [
+    "BNReliability",
+    "BayesConfidence",
+    "ClassifierConfidence",
+    "Dialogue",
+    "LogisticConfidence",
+    "MarginConfidence",
+    "Reacquisition",
+    "fuse_posteriors",
+    "significance_confidence",
+]

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skqm._evidence import Evidence, EvidenceClassifier
 from skqm._params import check_fraction, output_names
-from skqm._thresholds import fit_threshold
 from skqm.metrics._roc import Roc
+from skqm.metrics._thresholds import fit_threshold
 
 _EDGE = 1e-6  # keeps calibrated chances inside (1/2, 1)
 
@@ -52,7 +52,9 @@ class ConfidenceEstimator(TransformerMixin, EvidenceClassifier):
 
     def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
         check_fraction(self.min_confidence, "min_confidence", closed=True)
-        self.threshold_ = fit_threshold(self.threshold, evidence.score, is_client, self.greater_is_better)
+        self.threshold_ = fit_threshold(
+            self.threshold, evidence.score, is_client, self.greater_is_better
+        )
         accepted = self._accepts(evidence)
         self._fit_measure(evidence, is_client, accepted)
         strength, n_clients = self._strength(evidence, accepted), np.count_nonzero(is_client)
@@ -75,12 +77,16 @@ class ConfidenceEstimator(TransformerMixin, EvidenceClassifier):
         strength, margin = self._strength(evidence, accepted), np.empty(len(accepted))
         for side, (edges, chances) in self._calibration.items():
             log_odds = logit(chances) if side else -logit(chances)
-            margin[accepted == side] = log_odds[np.searchsorted(edges, strength[accepted == side], "right")]
+            margin[accepted == side] = log_odds[
+                np.searchsorted(edges, strength[accepted == side], "right")
+            ]
         return margin
 
     def _judge(self, evidence: Evidence) -> np.ndarray:
         accepted = self._accepts(evidence)
-        return np.column_stack([accepted, self._confidence(self._strength(evidence, accepted), accepted)])
+        return np.column_stack(
+            [accepted, self._confidence(self._strength(evidence, accepted), accepted)]
+        )
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the confidence in each decision, in [0, 1]; it is 0 for a NaN score."""
@@ -89,7 +95,9 @@ class ConfidenceEstimator(TransformerMixin, EvidenceClassifier):
     def transform(self, X: Any) -> np.ndarray:
         """Return the columns `decision` (1 accepts), `confidence` and `reliable` (1 or 0)."""
         accepted, confidence = self._per_trial(self._judge, X, [0.0, np.nan]).T
-        return np.column_stack([accepted, np.nan_to_num(confidence), confidence >= self.min_confidence])
+        return np.column_stack(
+            [accepted, np.nan_to_num(confidence), confidence >= self.min_confidence]
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""

@@ -11,7 +11,16 @@ from sklearn.utils import check_array, check_scalar
 from skqm._evidence import Evidence
 from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._mixture import Mixture
-from skqm.confidence._outcomes import RIGHT, WRONG, ScoreRatio, learned_rate, outcome_density, prior_log_odds, score_ratios, warn_of_rare_outcomes
+from skqm.confidence._outcomes import (
+    RIGHT,
+    WRONG,
+    ScoreRatio,
+    learned_rate,
+    outcome_density,
+    prior_log_odds,
+    score_ratios,
+    warn_of_rare_outcomes,
+)
 from skqm.metrics._error_rates import outcomes
 
 
@@ -59,7 +68,13 @@ class BayesConfidence(ConfidenceEstimator):
         greater_is_better: bool = True,
         pos_label: Any = None,
     ) -> None:
-        super().__init__(threshold, min_confidence=min_confidence, score_column=score_column, greater_is_better=greater_is_better, pos_label=pos_label)
+        super().__init__(
+            threshold,
+            min_confidence=min_confidence,
+            score_column=score_column,
+            greater_is_better=greater_is_better,
+            pos_label=pos_label,
+        )
         self.balanced = balanced
         self.n_components = n_components
         self.reliability_prior = reliability_prior
@@ -70,14 +85,23 @@ class BayesConfidence(ConfidenceEstimator):
         warn_of_rare_outcomes(outcome, "The other outcomes, or scores at the threshold, stand in.")
         right, wrong = (self._density(evidence.scores, outcome, kinds) for kinds in (RIGHT, WRONG))
         threshold = self.threshold_ * self._orientation
-        self._ratios = {side: ScoreRatio.fit(right, wrong, evidence.score, threshold, side) for side in (True, False)}
+        self._ratios = {
+            side: ScoreRatio.fit(right, wrong, evidence.score, threshold, side)
+            for side in (True, False)
+        }
         self._right_rate = learned_rate(is_client == accepted)
         self._confidence(np.empty(0), np.empty(0, bool))  # refuses a bad prior now
 
-    def _density(self, scores: np.ndarray, outcome: np.ndarray, kinds: tuple[int, ...]) -> Mixture | None:
+    def _density(
+        self, scores: np.ndarray, outcome: np.ndarray, kinds: tuple[int, ...]
+    ) -> Mixture | None:
         if not self.balanced:
             return outcome_density(scores, outcome, kinds, self.n_components, balanced=False)
-        parts = [part for kind in kinds if (part := outcome_density(scores, outcome, (kind,), self.n_components))]
+        parts = [
+            part
+            for kind in kinds
+            if (part := outcome_density(scores, outcome, (kind,), self.n_components))
+        ]
         if not parts:
             return None
         return Mixture(
@@ -90,7 +114,9 @@ class BayesConfidence(ConfidenceEstimator):
         return score_ratios(self._ratios, evidence.score, accepted)
 
     def _confidence(self, strength: np.ndarray, accepted: np.ndarray) -> np.ndarray:
-        return expit(strength + prior_log_odds(self.reliability_prior, self._right_rate, "reliability_prior"))
+        return expit(
+            strength + prior_log_odds(self.reliability_prior, self._right_rate, "reliability_prior")
+        )
 
 
 def significance_confidence(scores: ArrayLike, wrong_scores: ArrayLike) -> np.ndarray:
@@ -115,7 +141,9 @@ def significance_confidence(scores: ArrayLike, wrong_scores: ArrayLike) -> np.nd
     >>> significance_confidence([0.0, 1.0], wrong_scores=[-1.0, 1.0]).round(3)
     array([0.5  , 0.841])
     """
-    wrong = check_array(wrong_scores, ensure_2d=False, ensure_min_samples=0, input_name="wrong_scores")
+    wrong = check_array(
+        wrong_scores, ensure_2d=False, ensure_min_samples=0, input_name="wrong_scores"
+    )
     if len(np.unique(wrong)) < 2:
         raise ValueError("wrong_scores must hold at least two different scores.")
     return np.nan_to_num(ndtr((np.asarray(scores, float) - wrong.mean()) / wrong.std()))

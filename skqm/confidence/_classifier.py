@@ -66,24 +66,38 @@ class ClassifierConfidence(ConfidenceEstimator):
         pos_label: Any = None,
         random_state: Any = 0,
     ) -> None:
-        super().__init__(threshold, min_confidence=min_confidence, score_column=score_column, greater_is_better=greater_is_better, pos_label=pos_label)
+        super().__init__(
+            threshold,
+            min_confidence=min_confidence,
+            score_column=score_column,
+            greater_is_better=greater_is_better,
+            pos_label=pos_label,
+        )
         self.estimator = estimator
         self.random_state = random_state
 
     def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
         self.estimators_ = {}
         if self.estimator is None:
-            self._ratio = RatioModel.fit(evidence, is_client, self._normalized_scores())
+            self._ratio = RatioModel.fit(evidence, is_client, self._normalized_scores(), support=1)
             # Given the side, each class's density is divided by its chance of falling there.
-            clients, impostors = learned_rate(accepted[is_client]), learned_rate(accepted[~is_client])
+            clients, impostors = (
+                learned_rate(accepted[is_client]),
+                learned_rate(accepted[~is_client]),
+            )
             self._shifts = np.log([(1 - impostors) / (1 - clients), impostors / clients])
             return
-        warn_of_rare_outcomes(outcomes(is_client, accepted), "Their side gets a constant confidence.")
+        warn_of_rare_outcomes(
+            outcomes(is_client, accepted), "Their side gets a constant confidence."
+        )
         rng = check_random_state(self.random_state)
         self._filler = Standardizer.fit(evidence.quality[:: len(accepted) // _MAX_ROWS + 1])
         self._constants = {}
         for side in (True, False):
-            groups = [np.flatnonzero((accepted == side) & (is_client == client)) for client in (False, True)]
+            groups = [
+                np.flatnonzero((accepted == side) & (is_client == client))
+                for client in (False, True)
+            ]
             counts = np.array([len(rows) for rows in groups])
             if counts.min() < 2:
                 self._constants[side] = np.log((counts[1] + 1) / (counts[0] + 1))
@@ -98,10 +112,16 @@ class ClassifierConfidence(ConfidenceEstimator):
         else:
             groups = [np.resize(rows, counts.max()) for rows in groups]
         rows = np.concatenate(groups)
-        return clone(self.estimator).fit(self._features(evidence.rows(rows)), is_client[rows], **options)
+        return clone(self.estimator).fit(
+            self._features(evidence.rows(rows)), is_client[rows], **options
+        )
 
     def _features(self, evidence: Evidence) -> np.ndarray:
-        quality = evidence.quality if get_tags(self.estimator).input_tags.allow_nan else self._filler.fill(evidence.quality)
+        quality = (
+            evidence.quality
+            if get_tags(self.estimator).input_tags.allow_nan
+            else self._filler.fill(evidence.quality)
+        )
         return np.hstack([evidence.scores, quality])
 
     def _strength(self, evidence: Evidence, accepted: np.ndarray) -> np.ndarray:
@@ -110,7 +130,9 @@ class ClassifierConfidence(ConfidenceEstimator):
         else:
             log_odds = np.empty(len(accepted))
             for side in np.unique(accepted).tolist():
-                log_odds[accepted == side] = self._client_log_odds(evidence.rows(accepted == side), side)
+                log_odds[accepted == side] = self._client_log_odds(
+                    evidence.rows(accepted == side), side
+                )
         return np.where(accepted, log_odds, -log_odds)
 
     def _client_log_odds(self, evidence: Evidence, side: bool) -> Any:

@@ -48,7 +48,9 @@ class LogisticConfidence(ConfidenceEstimator):
         log_densities = -0.5 * ((points[:, None] - means) ** 2 / variances + np.log(variances))
         posterior = expit(log_densities[:, 0] - log_densities[:, 1])
         start = (means[0] - means[1]) / variances.mean() * np.array([-means.mean(), 1])
-        intercept, slope = least_squares(lambda betas: expit(betas[0] + betas[1] * points) - posterior, start).x
+        intercept, slope = least_squares(
+            lambda betas: expit(betas[0] + betas[1] * points) - posterior, start
+        ).x
         self.intercept_ = intercept - slope * center / scale
         self.slope_ = slope / scale * self._orientation
 

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-
 from skqm._missing import missing_patterns
 from skqm._parallel import slices
 
@@ -25,14 +24,18 @@ class Mixture:
     covariances: np.ndarray
 
     @classmethod
-    def fit(cls, values: np.ndarray, weights: np.ndarray, n_components: int, scale: np.ndarray) -> Self:
+    def fit(
+        cls, values: np.ndarray, weights: np.ndarray, n_components: int, scale: np.ndarray
+    ) -> Self:
         """Run EM from slices of equal weight along the main axis; few rows get fewer Gaussians.
 
         `scale` is each column's spread over all trials, which sets the variance floor.
         """
         n_rows, n_columns = values.shape
         n_effective = weights.sum() ** 2 / (weights @ weights)
-        n_components = int(np.clip(n_effective / (_ROWS_PER_PARAMETER * (n_columns + 1)), 1, n_components))
+        n_components = int(
+            np.clip(n_effective / (_ROWS_PER_PARAMETER * (n_columns + 1)), 1, n_components)
+        )
         weights = weights * n_effective / weights.sum()
         single = cls._maximize(values, weights[None], scale, prior=np.zeros(n_columns))
         if n_components == 1 or not n_columns:
@@ -43,20 +46,26 @@ class Mixture:
         shares = (weights[order].cumsum() - weights[order] / 2) / n_effective
         posteriors[(shares * n_components).astype(int), order] = 1
         for _ in range(_N_PASSES):
-            mixture = cls._maximize(values, posteriors * weights, scale, single.covariances[0].diagonal())
+            mixture = cls._maximize(
+                values, posteriors * weights, scale, single.covariances[0].diagonal()
+            )
             joint = mixture._log_joint(values, np.ones(n_columns, bool))
             posteriors = np.exp(joint - _log_sum(joint))
         return mixture
 
     @classmethod
-    def _maximize(cls, values: np.ndarray, weights: np.ndarray, scale: np.ndarray, prior: np.ndarray) -> Self:
+    def _maximize(
+        cls, values: np.ndarray, weights: np.ndarray, scale: np.ndarray, prior: np.ndarray
+    ) -> Self:
         """A made-up row with the `prior` variances keeps a Gaussian from closing in on one trial."""
         weights = weights + 1e-300
         counts = weights.sum(axis=1)
         means = weights @ values / counts[:, None]
         deviations = values - means[:, None]
         scatter = (deviations * weights[..., None]).transpose(0, 2, 1) @ deviations
-        covariances = (scatter + _PRIOR_ROWS * np.diag(prior)) / (counts + _PRIOR_ROWS * prior.any())[:, None, None]
+        covariances = (scatter + _PRIOR_ROWS * np.diag(prior)) / (
+            counts + _PRIOR_ROWS * prior.any()
+        )[:, None, None]
         # Raise only the directions that fall below the floor, so that others stay exact.
         variances, axes = np.linalg.eigh(covariances / np.outer(scale, scale))
         lift = (axes * (_VARIANCE_FLOOR - variances).clip(0)[:, None]) @ axes.transpose(0, 2, 1)
@@ -74,7 +83,9 @@ class Mixture:
         factors = np.linalg.cholesky(self.covariances[:, known][:, :, known])
         whitened = np.linalg.inv(factors) @ (values.T[known] - self.means[:, known, None])
         log_volumes = np.log(factors.diagonal(axis1=1, axis2=2) * np.sqrt(2 * np.pi)).sum(axis=1)
-        return (np.log(self.weights) - log_volumes)[:, None] - 0.5 * np.einsum("kdn,kdn->kn", whitened, whitened)
+        return (np.log(self.weights) - log_volumes)[:, None] - 0.5 * np.einsum(
+            "kdn,kdn->kn", whitened, whitened
+        )
 
 
 def _log_sum(joint: np.ndarray) -> np.ndarray:

@@ -10,7 +10,16 @@ from sklearn.utils import check_scalar
 from skqm._evidence import Evidence
 from skqm._missing import column_range
 from skqm.confidence._base import ConfidenceEstimator
-from skqm.confidence._outcomes import RIGHT, WRONG, ScoreRatio, learned_rate, outcome_density, prior_log_odds, score_ratios, warn_of_rare_outcomes
+from skqm.confidence._outcomes import (
+    RIGHT,
+    WRONG,
+    ScoreRatio,
+    learned_rate,
+    outcome_density,
+    prior_log_odds,
+    score_ratios,
+    warn_of_rare_outcomes,
+)
 from skqm.metrics._error_rates import OUTCOMES, outcomes
 
 
@@ -73,7 +82,13 @@ class BNReliability(ConfidenceEstimator):
         greater_is_better: bool = True,
         pos_label: Any = None,
     ) -> None:
-        super().__init__(threshold, min_confidence=min_confidence, score_column=score_column, greater_is_better=greater_is_better, pos_label=pos_label)
+        super().__init__(
+            threshold,
+            min_confidence=min_confidence,
+            score_column=score_column,
+            greater_is_better=greater_is_better,
+            pos_label=pos_label,
+        )
         self.n_score_components = n_score_components
         self.n_quality_components = n_quality_components
         self.balanced = balanced
@@ -85,22 +100,32 @@ class BNReliability(ConfidenceEstimator):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         outcome = outcomes(is_client, accepted)
         warn_of_rare_outcomes(outcome, "Scores at the threshold stand in for them.")
-        self._client_rate, self._right_rate = learned_rate(is_client), learned_rate(is_client == accepted)
+        self._client_rate, self._right_rate = (
+            learned_rate(is_client),
+            learned_rate(is_client == accepted),
+        )
         self._prior_log_odds(accepted[:0])  # refuses a bad prior now
 
-        scores = [outcome_density(evidence.scores, outcome, (kind,), self.n_score_components) for kind in range(4)]
+        scores = [
+            outcome_density(evidence.scores, outcome, (kind,), self.n_score_components)
+            for kind in range(4)
+        ]
         threshold = self.threshold_ * self._orientation
         self._ratios = {
             side: ScoreRatio.fit(scores[right], scores[wrong], evidence.score, threshold, side)
             for side, right, wrong in zip((True, False), RIGHT, WRONG, strict=True)
         }
         accepts, rejects = self._ratios.values()
-        self.score_densities_ = dict(zip(OUTCOMES, (accepts.right, rejects.right, accepts.wrong, rejects.wrong), strict=True))
+        self.score_densities_ = dict(
+            zip(OUTCOMES, (accepts.right, rejects.right, accepts.wrong, rejects.wrong), strict=True)
+        )
 
         self._bounds = column_range(evidence.quality)
         quality = self._usable(evidence.quality)
         densities = {
-            name: outcome_density(quality, outcome, kinds, self.n_quality_components, balanced=self.balanced)
+            name: outcome_density(
+                quality, outcome, kinds, self.n_quality_components, balanced=self.balanced
+            )
             for name, kinds in (("right", RIGHT), ("wrong", WRONG))
             if quality.size
         }
@@ -113,7 +138,9 @@ class BNReliability(ConfidenceEstimator):
         ratio = score_ratios(self._ratios, evidence.score, accepted)
         if densities := self.quality_densities_:
             quality = self._usable(evidence.quality)
-            ratio += densities["right"].log_density(quality) - densities["wrong"].log_density(quality)
+            ratio += densities["right"].log_density(quality) - densities["wrong"].log_density(
+                quality
+            )
         return ratio
 
     def _prior_log_odds(self, accepted: np.ndarray) -> np.ndarray:

@@ -18,7 +18,11 @@ _GRID = 512
 
 def warn_of_rare_outcomes(outcome: np.ndarray, fallback: str) -> None:
     """Warn if an outcome has too few trials to be modeled."""
-    if rare := [name for name, count in zip(OUTCOMES, np.bincount(outcome, minlength=4), strict=True) if count < 2]:
+    if rare := [
+        name
+        for name, count in zip(OUTCOMES, np.bincount(outcome, minlength=4), strict=True)
+        if count < 2
+    ]:
         warnings.warn(
             f"The training trials hold fewer than two of: {', '.join(rare)}. {fallback} "
             "Add trials, or check the threshold.",
@@ -27,7 +31,12 @@ def warn_of_rare_outcomes(outcome: np.ndarray, fallback: str) -> None:
 
 
 def outcome_density(
-    values: np.ndarray, outcome: np.ndarray, kinds: tuple[int, ...], n_components: int, *, balanced: bool = True
+    values: np.ndarray,
+    outcome: np.ndarray,
+    kinds: tuple[int, ...],
+    n_components: int,
+    *,
+    balanced: bool = True,
 ) -> Mixture | None:
     """Model the rows of some outcomes, which weigh the same if `balanced`; None if under two."""
     rng = np.random.default_rng(0)
@@ -35,12 +44,19 @@ def outcome_density(
     if sum(map(len, groups)) < 2:
         return None
     most = _MAX_ROWS if n_components > 1 or values.shape[1] > 1 else len(values)
-    samples = [rng.choice(rows, most, replace=False) if len(rows) > most else rows for rows in groups]
-    weights = [np.full(len(sample), (1 if balanced else len(rows)) / len(sample)) for rows, sample in zip(groups, samples, strict=True)]
+    samples = [
+        rng.choice(rows, most, replace=False) if len(rows) > most else rows for rows in groups
+    ]
+    weights = [
+        np.full(len(sample), (1 if balanced else len(rows)) / len(sample))
+        for rows, sample in zip(groups, samples, strict=True)
+    ]
     overall = values[:: len(values) // _MAX_ROWS + 1]
     chosen = _fill_gaps(values[np.concatenate(samples)], values, rng)
     scale = np.fmax(_fill_gaps(overall, values, rng).std(axis=0), chosen.std(axis=0))
-    return Mixture.fit(chosen, np.concatenate(weights), n_components, np.where(scale > 0, scale, 1.0))
+    return Mixture.fit(
+        chosen, np.concatenate(weights), n_components, np.where(scale > 0, scale, 1.0)
+    )
 
 
 def _fill_gaps(rows: np.ndarray, everything: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -68,14 +84,29 @@ class ScoreRatio:
     beyond: float
 
     @classmethod
-    def fit(cls, right: Mixture | None, wrong: Mixture | None, score: np.ndarray, threshold: float, accepted: bool) -> Self:
+    def fit(
+        cls,
+        right: Mixture | None,
+        wrong: Mixture | None,
+        score: np.ndarray,
+        threshold: float,
+        accepted: bool,
+    ) -> Self:
         """Pair two densities. An absent one is a narrow Gaussian at the threshold."""
         low, high = float(score.min()), float(score.max())
         threshold = float(np.clip(threshold, low, high))
-        narrow = Mixture(np.ones(1), np.array([[threshold]]), np.array([[[(score.var() or 1.0) / 100]]]))
+        narrow = Mixture(
+            np.ones(1), np.array([[threshold]]), np.array([[[(score.var() or 1.0) / 100]]])
+        )
         right, wrong = right or narrow, wrong or narrow
         grid = np.linspace(threshold, high if accepted else low, _GRID)[:, None]
-        return cls(right, wrong, (low, high), accepted, (right.log_density(grid) - wrong.log_density(grid)).max())
+        return cls(
+            right,
+            wrong,
+            (low, high),
+            accepted,
+            (right.log_density(grid) - wrong.log_density(grid)).max(),
+        )
 
     def __call__(self, score: np.ndarray) -> np.ndarray:
         inside = score.clip(*self.bounds)[:, None]
@@ -84,7 +115,9 @@ class ScoreRatio:
         return ratio
 
 
-def score_ratios(ratios: dict[bool, ScoreRatio], score: np.ndarray, accepted: np.ndarray) -> np.ndarray:
+def score_ratios(
+    ratios: dict[bool, ScoreRatio], score: np.ndarray, accepted: np.ndarray
+) -> np.ndarray:
     """Apply to each score the ratio of its side."""
     values = np.empty(len(score))
     for side, ratio in ratios.items():

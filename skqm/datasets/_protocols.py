@@ -12,7 +12,7 @@ from skqm.audio._recordings import load_recording
 
 Degradation = Callable[[np.ndarray, np.random.RandomState], np.ndarray]
 
-PROTOCOLS = ("three_conditions", "babble")
+PROTOCOLS = ("three_conditions", "babble", "clean_centroids")
 _N_RECORDINGS, _N_ENROLLED = 10, 6
 _BACKGROUND_STEP = 5
 _N_TALKERS = 16
@@ -25,7 +25,9 @@ class Protocol:
     Each speaker draws from a random stream of their own, so nothing depends on batching.
     """
 
-    def __init__(self, name: str, corpus: pd.DataFrame, seed: int, sample_rate: int, hold_snr: bool = False) -> None:
+    def __init__(
+        self, name: str, corpus: pd.DataFrame, seed: int, sample_rate: int, hold_snr: bool = False
+    ) -> None:
         self.name, self.seed, self.sample_rate, self.hold_snr = name, seed, sample_rate, hold_snr
         self.speakers = _usable_speakers(corpus)
         self.background = self.speakers[_BACKGROUND_STEP - 1 :: _BACKGROUND_STEP]
@@ -46,10 +48,16 @@ class Protocol:
 
     def enrollment(self, speakers: pd.Index) -> pd.DataFrame:
         """List the speakers' clean enrollment recordings."""
-        rows = [(name, recording) for name in speakers for recording in self.recordings[name][:_N_ENROLLED]]
+        rows = [
+            (name, recording)
+            for name in speakers
+            for recording in self.recordings[name][:_N_ENROLLED]
+        ]
         return pd.DataFrame(rows, columns=["speaker", "recording"])
 
-    def presentations(self, speakers: pd.Index, extra: Mapping[str, Degradation] | None = None) -> pd.DataFrame:
+    def presentations(
+        self, speakers: pd.Index, extra: Mapping[str, Degradation] | None = None
+    ) -> pd.DataFrame:
         """List the speakers' test signals under each condition."""
         rows = []
         for speaker in speakers:
@@ -59,26 +67,39 @@ class Protocol:
                 signals = [np.concatenate(signals)]
                 made = self._three_conditions(signals[0], rng)
             else:
-                made = self._babble(signals, rng)
+                made = [("clean", index, np.nan, signal) for index, signal in enumerate(signals)]
+                made += self._noisy(signals, rng) if self.name == "babble" else []
             for condition, degrade in (extra or {}).items():
-                made += [(condition, index, np.nan, degrade(signal, rng)) for index, signal in enumerate(signals)]
+                made += [
+                    (condition, index, np.nan, degrade(signal, rng))
+                    for index, signal in enumerate(signals)
+                ]
             rows += [(speaker, *row) for row in made]
-        return pd.DataFrame(rows, columns=["speaker", "condition", "presentation", "added_snr", "recording"])
+        return pd.DataFrame(
+            rows, columns=["speaker", "condition", "presentation", "added_snr", "recording"]
+        )
 
-    def _three_conditions(self, access: np.ndarray, rng: np.random.RandomState) -> list[tuple[Any, ...]]:
+    def _three_conditions(
+        self, access: np.ndarray, rng: np.random.RandomState
+    ) -> list[tuple[Any, ...]]:
         mild, harsh = rng.uniform(20, 30), rng.uniform(5, 15)
-        filtered, pink = telephone_band(access, self.sample_rate), pink_noise(len(access), random_state=rng)
+        filtered, pink = (
+            telephone_band(access, self.sample_rate),
+            pink_noise(len(access), random_state=rng),
+        )
         return [
             ("controlled", 0, np.nan, access),
             ("degraded", 1, mild, add_noise(filtered, pink, mild, random_state=rng)),
             ("adverse", 2, harsh, add_noise(access, self.babble, harsh, random_state=rng)),
         ]
 
-    def _babble(self, signals: list[np.ndarray], rng: np.random.RandomState) -> list[tuple[Any, ...]]:
+    def _noisy(
+        self, signals: list[np.ndarray], rng: np.random.RandomState
+    ) -> list[tuple[Any, ...]]:
         snrs = rng.uniform(5, 55, len(signals))
         if self.hold_snr:
             snrs = snrs[::2].repeat(2)
-        return [("clean", index, np.nan, signal) for index, signal in enumerate(signals)] + [
+        return [
             ("noisy", index, snr, add_noise(signal, self.babble, snr, random_state=rng))
             for index, (signal, snr) in enumerate(zip(signals, snrs, strict=True))
         ]
@@ -94,10 +115,12 @@ class Protocol:
 
     def _claims(self, own: int, rng: np.random.RandomState) -> np.ndarray:
         everyone = np.arange(len(self.clients))
-        if self.name == "babble":
+        if self.name != "three_conditions":
             return everyone
         alike = (self.genders == self.genders[own]) | (self.genders[own] == "")
-        return np.append(own, np.sort(rng.permutation(everyone[alike & (everyone != own)])[:_N_IMPOSTOR_CLAIMS]))
+        return np.append(
+            own, np.sort(rng.permutation(everyone[alike & (everyone != own)])[:_N_IMPOSTOR_CLAIMS])
+        )
 
     def _read(self, recordings: np.ndarray) -> list[np.ndarray]:
         return [load_recording(recording, self.sample_rate) for recording in recordings]
@@ -117,6 +140,7 @@ def _usable_speakers(corpus: pd.DataFrame) -> pd.Index:
         )
     if len(short):
         warnings.warn(
-            f"Left out {len(short)} speaker(s) with under {_N_RECORDINGS} recordings: {list(short[:10])}", stacklevel=4
+            f"Left out {len(short)} speaker(s) with under {_N_RECORDINGS} recordings: {list(short[:10])}",
+            stacklevel=4,
         )
     return usable

@@ -5,4 +5,4 @@ from skqm.decision._c45 import C45Classifier
 from skqm.decision._calibrator import QualityCalibrator
 from skqm.decision._threshold import ScoreThreshold
 
-__all__ = ['BoostedTreeClassifier', 'C45Classifier', 'QualityCalibrator', 'ScoreThreshold']
+__all__ = ["BoostedTreeClassifier", "C45Classifier", "QualityCalibrator", "ScoreThreshold"]

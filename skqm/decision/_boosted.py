@@ -70,9 +70,11 @@ class BoostedTreeClassifier(EvidenceClassifier):
     def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
         check_scalar(self.n_estimators, "n_estimators", Integral, min_val=0)
         check_scalar(self.max_depth, "max_depth", Integral, min_val=1)
-        check_scalar(self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither")
+        check_scalar(
+            self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
+        )
         rng = check_random_state(self.random_state)
-        self._start = RatioModel.fit(evidence, is_client, self._normalized_scores())
+        self._start = RatioModel.fit(evidence, is_client, self._normalized_scores(), support=2)
         rows, weights = balanced_sample(evidence.score, is_client)
         sample, truth = evidence.rows(rows), is_client[rows]
         features, log_odds = self._features(sample), self._start(sample)
@@ -88,14 +90,19 @@ class BoostedTreeClassifier(EvidenceClassifier):
                 chances = weights * doubt
                 drawn = rng.choice(len(rows), _ROWS_PER_TREE, p=chances / chances.sum())
                 tree = DecisionTreeRegressor(
-                    max_depth=self.max_depth, min_samples_leaf=_MIN_LEAF_SHARE, monotonic_cst=monotone, random_state=rng
+                    max_depth=self.max_depth,
+                    min_samples_leaf=_MIN_LEAF_SHARE,
+                    monotonic_cst=monotone,
+                    random_state=rng,
                 ).fit(features[drawn], (residuals / doubt)[drawn], check_input=False)
                 log_odds += self.learning_rate * tree.predict(features, check_input=False)
                 self.estimators_.append(tree)
         return log_odds
 
     def _features(self, evidence: Evidence) -> np.ndarray:
-        return np.hstack(self._start.scaler(evidence)).clip(-1e30, 1e30).astype(np.float32, order="C")
+        return (
+            np.hstack(self._start.scaler(evidence)).clip(-1e30, 1e30).astype(np.float32, order="C")
+        )
 
     def _margin(self, evidence: Evidence) -> np.ndarray:
         features = self._features(evidence)

@@ -31,8 +31,9 @@ class QualityCalibrator(EvidenceClassifier):
     false_reject_cost, false_accept_cost : float, default=1.0
         With the prior, these set the decision's threshold. They leave `score_samples` alone, and
         `set_params` changes them on a fitted model.
-    regularization : float, default=1.0
-        Scales the least penalty on the quality weights.
+    regularization : float, default=6.0
+        The squared z-score that a quality weight needs in order to stay. The default drops
+        marginal ones, which gain little and mislead under conditions not seen in training.
     score_column : str, int or list of them, optional
         A list fuses several verifiers. By default, as for `ScoreThreshold`.
     greater_is_better, pos_label
@@ -66,7 +67,7 @@ class QualityCalibrator(EvidenceClassifier):
         client_prior: float = 0.5,
         false_reject_cost: float = 1.0,
         false_accept_cost: float = 1.0,
-        regularization: float = 1.0,
+        regularization: float = 6.0,
         score_column: str | int | Sequence[str | int] | None = None,
         greater_is_better: bool = True,
         pos_label: Any = None,
@@ -85,17 +86,24 @@ class QualityCalibrator(EvidenceClassifier):
         return bayes_threshold(self.client_prior, self.false_reject_cost, self.false_accept_cost)
 
     def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
-        check_scalar(self.regularization, "regularization", Real, min_val=0, include_boundaries="neither")
-        self._model = RatioModel.fit(evidence, is_client, self._normalized_scores(), self.regularization)
+        check_scalar(
+            self.regularization, "regularization", Real, min_val=0, include_boundaries="neither"
+        )
+        self._model = RatioModel.fit(
+            evidence, is_client, self._normalized_scores(), self.regularization
+        )
         self._range = column_range(evidence.quality)
         return self._margin(evidence)
 
     def _margin(self, evidence: Evidence) -> np.ndarray:
-        return self._model(evidence) - self.decision_threshold
+        return self._log_ratios(evidence) - self.decision_threshold
+
+    def _log_ratios(self, evidence: Evidence) -> np.ndarray:
+        return self._model(evidence)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return natural-log likelihood ratios, client over impostor; NaN for a NaN score."""
-        return self._per_trial(lambda evidence: self._model(evidence), X, np.nan)
+        return self._per_trial(self._log_ratios, X, np.nan)
 
     def out_of_range(self, X: Any) -> np.ndarray:
         """Flag the trials with a quality value outside the range seen in training.

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from skqm._evidence import Evidence, EvidenceClassifier
-from skqm._thresholds import fit_threshold
+from skqm.metrics._thresholds import fit_threshold
 
 
 class ScoreThreshold(EvidenceClassifier):
@@ -61,9 +61,13 @@ class ScoreThreshold(EvidenceClassifier):
 
     def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
         score = evidence.score
-        self.threshold_ = fit_threshold(self.threshold, score, is_client, self.greater_is_better, self.target_far)
+        self.threshold_ = fit_threshold(
+            self.threshold, score, is_client, self.greater_is_better, self.target_far
+        )
         clients, impostors = score[is_client], score[~is_client]
-        self._slope = abs(clients.mean() - impostors.mean()) / ((clients.var() + impostors.var()) / 2 or 1.0)
+        self._slope = abs(clients.mean() - impostors.mean()) / (
+            (clients.var() + impostors.var()) / 2 or 1.0
+        )
         return self._margin(evidence)
 
     def _margin(self, evidence: Evidence) -> np.ndarray:

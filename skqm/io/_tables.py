@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection
 from numbers import Number
-from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
 from skqm._labels import CLIENT_WORDS, IMPOSTOR_WORDS
+from skqm.io._atomic import replacing
 from skqm.io._layout import NUMBER, Layout, filled_width, sniff
 from skqm.io._parse import parse, recode
 from skqm.io._text import FilePath, protect
@@ -65,7 +65,7 @@ def write_table(frame: pd.DataFrame, path_or_stream: FilePath | TextIO) -> None:
     frame : DataFrame
         The table. Missing values become empty cells.
     path_or_stream : str, path or text stream
-        Where to write. A file is encoded as UTF-8.
+        Where to write. A file is encoded as UTF-8, and replaced only once the new one is whole.
     """
     safe = frame.rename(columns=_protect_cell)
     for name in safe:
@@ -74,7 +74,10 @@ def write_table(frame: pd.DataFrame, path_or_stream: FilePath | TextIO) -> None:
     if hasattr(path_or_stream, "write"):
         safe.to_csv(path_or_stream, index=False, lineterminator="\n")
     else:
-        with Path(path_or_stream).open("w", encoding="utf-8", newline="") as file:
+        with (
+            replacing(path_or_stream) as path,
+            path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        ):
             write_table(frame, file)
 
 

@@ -81,11 +81,15 @@ def bootstrap_interval(
         return (value - base) / (base or np.nan) if relative else value - base
 
     value, is_first_class = statistic(slice(None)), truth == truth[0]
-    draws = np.array([
-        statistic(rows)
-        for rows in resample_speakers(groups, n_resamples, random_state)
-        if 0 < np.count_nonzero(is_first_class[rows]) < len(rows)
-    ])
+    draws = np.array(
+        [
+            statistic(rows)
+            for rows in resample_speakers(groups, n_resamples, random_state)
+            if 0 < np.count_nonzero(is_first_class[rows]) < len(rows)
+        ]
+    )
     draws = draws[~np.isnan(draws)]
-    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2]) if len(draws) else (np.nan, np.nan)
+    low, high = (
+        np.quantile(draws, [(1 - level) / 2, (1 + level) / 2]) if len(draws) else (np.nan, np.nan)
+    )
     return Interval(float(value), float(low), float(high))

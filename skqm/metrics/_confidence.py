@@ -37,10 +37,15 @@ def accuracy_per_outcome(
     outcome = outcomes(is_client, accepted)
     hits = np.bincount(outcome, np.asarray(reliable, bool) == (is_client == accepted), minlength=4)
     counts = np.bincount(outcome, minlength=4)
-    return {name: float(hit / n) if n else np.nan for name, hit, n in zip(OUTCOMES, hits, counts, strict=True)}
+    return {
+        name: float(hit / n) if n else np.nan
+        for name, hit, n in zip(OUTCOMES, hits, counts, strict=True)
+    }
 
 
-def outcome_accuracy(y_true: ArrayLike, y_pred: ArrayLike, reliable: ArrayLike, *, pos_label: Any = None) -> float:
+def outcome_accuracy(
+    y_true: ArrayLike, y_pred: ArrayLike, reliable: ArrayLike, *, pos_label: Any = None
+) -> float:
     """Return the mean accuracy over the four outcomes (reliability paper, eq. 12).
 
     An outcome without trials counts 1/2, and a constant answer scores 1/2, not the 25% that the
@@ -77,4 +82,6 @@ def normalized_cross_entropy(y_true: ArrayLike, y_pred: ArrayLike, confidence: A
     right = np.equal(*truth_and_decisions(y_true, y_pred, None))
     if right.all() or not right.any():
         return np.nan
-    return float(1 - log_loss(right, confidence) / log_loss(right, np.full(len(right), right.mean())))
+    return float(
+        1 - log_loss(right, confidence) / log_loss(right, np.full(len(right), right.mean()))
+    )

@@ -28,7 +28,11 @@ def detector_errors(y_true: ArrayLike, y_pred: ArrayLike) -> dict[str, float]:
     (0.25, 0.25, 0.25, 0.375)
     """
     speech, detected = np.asarray(y_true), np.asarray(y_pred)
-    if speech.ndim != 1 or speech.shape != detected.shape or not np.isin([speech, detected], [0, 1]).all():
+    if (
+        speech.ndim != 1
+        or speech.shape != detected.shape
+        or not np.isin([speech, detected], [0, 1]).all()
+    ):
         raise ValueError(
             f"y_true and y_pred must hold one boolean a sample; their shapes are {speech.shape} and {detected.shape}."
         )

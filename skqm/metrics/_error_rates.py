@@ -16,12 +16,16 @@ def outcomes(is_client: np.ndarray, accepted: np.ndarray) -> np.ndarray:
     return 2 * (is_client != accepted).astype(np.int8) + ~accepted
 
 
-def truth_and_decisions(y_true: ArrayLike, y_pred: ArrayLike, pos_label: Any) -> tuple[np.ndarray, np.ndarray]:
+def truth_and_decisions(
+    y_true: ArrayLike, y_pred: ArrayLike, pos_label: Any
+) -> tuple[np.ndarray, np.ndarray]:
     """Return which trials are clients, and which were accepted."""
     y_true, y_pred = np.asarray(y_true), np.asarray(y_pred)
     labels = binary_labels(y_true, "y_true")
     if y_pred.shape != y_true.shape:
-        raise ValueError(f"y_pred must hold one decision for each of the {len(y_true)} trials, but has shape {y_pred.shape}.")
+        raise ValueError(
+            f"y_pred must hold one decision for each of the {len(y_true)} trials, but has shape {y_pred.shape}."
+        )
     known = (y_pred == labels[0]) | (y_pred == labels[1])
     if not known.all():
         raise ValueError(
@@ -36,7 +40,9 @@ def _error_rates(y_true: ArrayLike, y_pred: ArrayLike, pos_label: Any) -> tuple[
     is_client, accepted = truth_and_decisions(y_true, y_pred, pos_label)
     n_clients, correct_accepts = np.count_nonzero(is_client), np.count_nonzero(is_client & accepted)
     false_accepts = np.count_nonzero(accepted) - correct_accepts
-    return float(false_accepts / (len(is_client) - n_clients)), float((n_clients - correct_accepts) / n_clients)
+    return float(false_accepts / (len(is_client) - n_clients)), float(
+        (n_clients - correct_accepts) / n_clients
+    )
 
 
 def false_accept_rate(y_true: ArrayLike, y_pred: ArrayLike, *, pos_label: Any = None) -> float:

@@ -15,7 +15,9 @@ from skqm.metrics._roc import Roc, split_scores
 _BLOCK = 1 << 15
 
 
-def bayes_threshold(client_prior: float, false_reject_cost: float = 1.0, false_accept_cost: float = 1.0) -> float:
+def bayes_threshold(
+    client_prior: float, false_reject_cost: float = 1.0, false_accept_cost: float = 1.0
+) -> float:
     """Return the natural-log likelihood ratio from which accepting costs less than rejecting.
 
     Examples
@@ -24,7 +26,10 @@ def bayes_threshold(client_prior: float, false_reject_cost: float = 1.0, false_a
     4.595
     """
     check_fraction(client_prior, "client_prior")
-    for name, cost in (("false_reject_cost", false_reject_cost), ("false_accept_cost", false_accept_cost)):
+    for name, cost in (
+        ("false_reject_cost", false_reject_cost),
+        ("false_accept_cost", false_accept_cost),
+    ):
         check_scalar(cost, name, Real, min_val=0, include_boundaries="neither")
     return float(np.log(false_accept_cost / false_reject_cost) - logit(client_prior))
 
@@ -131,12 +136,18 @@ def score_metrics(
     if min(clients[0], impostors[0]) == -np.inf:  # perhaps a NaN, which the two costs treat apart
         clients, impostors = split_scores(y_true, y_score, pos_label, missing=0.0)
         hull = Roc.of(clients, impostors).hull()
-    return metrics | {"cllr": cross_entropy(clients, impostors), "min_cllr": hull_cross_entropy(hull)}
+    return metrics | {
+        "cllr": cross_entropy(clients, impostors),
+        "min_cllr": hull_cross_entropy(hull),
+    }
 
 
 def cross_entropy(clients: np.ndarray, impostors: np.ndarray, log_odds: float = 0.0) -> float:
     """Return the empirical cross-entropy of log likelihood ratios at a prior, in bits."""
-    client_cost, impostor_cost = _mean_softplus(clients, -1, log_odds), _mean_softplus(impostors, 1, log_odds)
+    client_cost, impostor_cost = (
+        _mean_softplus(clients, -1, log_odds),
+        _mean_softplus(impostors, 1, log_odds),
+    )
     return float((expit(log_odds) * client_cost + expit(-log_odds) * impostor_cost) / np.log(2))
 
 
@@ -159,7 +170,9 @@ def _mean_softplus(values: np.ndarray, sign: int, shift: float) -> float:
 
 def _actual_cost(clients: np.ndarray, impostors: np.ndarray, threshold: float) -> float:
     frr = np.count_nonzero(clients < threshold) / len(clients)
-    return _detection_cost(frr, np.count_nonzero(impostors >= threshold) / len(impostors), threshold)
+    return _detection_cost(
+        frr, np.count_nonzero(impostors >= threshold) / len(impostors), threshold
+    )
 
 
 def _detection_cost(frr: Any, far: Any, threshold: float) -> float:

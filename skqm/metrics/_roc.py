@@ -10,11 +10,15 @@ from scipy.optimize import isotonic_regression
 from skqm._labels import client_mask
 
 
-def split_scores(y_true: ArrayLike, y_score: ArrayLike, pos_label: Any = None, *, missing: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
+def split_scores(
+    y_true: ArrayLike, y_score: ArrayLike, pos_label: Any = None, *, missing: float = -np.inf
+) -> tuple[np.ndarray, np.ndarray]:
     """Return new arrays of the clients' and the impostors' scores, with NaN as `missing`."""
     is_client, scores = client_mask(y_true, pos_label), np.asarray(y_score)
     if scores.shape != is_client.shape:
-        raise ValueError(f"y_score must hold one score for each of the {len(is_client)} trials, but has shape {scores.shape}.")
+        raise ValueError(
+            f"y_score must hold one score for each of the {len(is_client)} trials, but has shape {scores.shape}."
+        )
     scores = scores.astype(float, copy=False)
     if np.isnan(scores.min()):
         scores = np.where(np.isnan(scores), missing, scores)
@@ -52,7 +56,9 @@ class Roc:
         clients = np.diff(self.false_rejects)
         trials = clients + np.diff(self.correct_rejects)
         kept = isotonic_regression(clients / trials, weights=trials).blocks
-        return type(self)(self.thresholds[kept], self.false_rejects[kept], self.correct_rejects[kept])
+        return type(self)(
+            self.thresholds[kept], self.false_rejects[kept], self.correct_rejects[kept]
+        )
 
     @property
     def false_reject_rates(self) -> np.ndarray:

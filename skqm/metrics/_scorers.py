@@ -10,7 +10,12 @@ from numpy.typing import ArrayLike
 from skqm._labels import client_label
 from skqm._pipelines import final_input
 from skqm.metrics._confidence import outcome_accuracy
-from skqm.metrics._error_rates import equal_error_rate, false_accept_rate, false_reject_rate, half_total_error_rate
+from skqm.metrics._error_rates import (
+    equal_error_rate,
+    false_accept_rate,
+    false_reject_rate,
+    half_total_error_rate,
+)
 from skqm.metrics._likelihood_ratios import cllr
 
 
@@ -54,7 +59,9 @@ class _Scorer:
 
     def __call__(self, estimator: Any, X: Any, y_true: ArrayLike) -> float:
         final, evidence = final_input(estimator, X)
-        return self.sign * self.metric(y_true, *self.response(final, evidence), pos_label=client_of(final))
+        return self.sign * self.metric(
+            y_true, *self.response(final, evidence), pos_label=client_of(final)
+        )
 
     def __repr__(self) -> str:
         return f"<scorer of {'minus ' * (self.sign < 0)}{self.metric.__name__}>"

@@ -33,11 +33,20 @@ class SpeakerKFold(GroupKFold):
     [('b', 'b'), ('b', 'd'), ('d', 'b'), ('d', 'd')]
     """
 
-    def __init__(self, n_splits: int = 5, *, strict: bool = False, shuffle: bool = False, random_state: Any = None) -> None:
+    def __init__(
+        self,
+        n_splits: int = 5,
+        *,
+        strict: bool = False,
+        shuffle: bool = False,
+        random_state: Any = None,
+    ) -> None:
         super().__init__(n_splits, shuffle=shuffle, random_state=random_state)
         self.strict = strict
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the training rows and the test rows of each fold.
 
         Parameters
@@ -51,7 +60,9 @@ class SpeakerKFold(GroupKFold):
         check_consistent_length(X, voices)
         n_voices = voices.max() + 1
         if n_voices < self.n_splits:
-            raise ValueError(f"n_splits={self.n_splits} needs as many voices, but groups has {n_voices}.")
+            raise ValueError(
+                f"n_splits={self.n_splits} needs as many voices, but groups has {n_voices}."
+            )
         # Speakers who are only ever claimed get a fold too, after the voices.
         folds = np.arange(max(n_voices, claims.max() + 1)) % self.n_splits
         if self.shuffle:

@@ -95,7 +95,11 @@ class Measures:
             centered = block - mean
             centered *= 1 / (high - low)  # fourth powers of faint signals would underflow
             squared = centered * centered
-            sums += squared.sum(), (squared * centered).sum(), np.square(squared, out=centered).sum()
+            sums += (
+                squared.sum(),
+                (squared * centered).sum(),
+                np.square(squared, out=centered).sum(),
+            )
         return sums / len(self.frames.signal)
 
     def _blocks(self) -> Iterator[np.ndarray]:

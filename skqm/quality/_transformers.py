@@ -66,7 +66,11 @@ class SpeechQuality(RecordingTransformer):
         verbose: bool = False,
     ) -> None:
         super().__init__(
-            sample_rate=sample_rate, channel=channel, on_error=on_error, n_jobs=n_jobs, verbose=verbose
+            sample_rate=sample_rate,
+            channel=channel,
+            on_error=on_error,
+            n_jobs=n_jobs,
+            verbose=verbose,
         )
         self.measures = measures
 

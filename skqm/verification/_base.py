@@ -85,12 +85,19 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         """
         speakers, groups = _group_by_speaker(self._matrices(X), y)
         if len(known := speakers[pd.Index(speakers).isin(self.classes_)]):
-            raise ValueError(f"Already enrolled: {_listed(known)}. To replace a speaker, remove them first.")
+            raise ValueError(
+                f"Already enrolled: {_listed(known)}. To replace a speaker, remove them first."
+            )
         if len(self.classes_) and isinstance(speakers[0], str) != isinstance(self.classes_[0], str):
-            raise TypeError(f"Speaker {_listed(speakers[:1])} is not of the type of {_listed(self.classes_[:1])}.")
+            raise TypeError(
+                f"Speaker {_listed(speakers[:1])} is not of the type of {_listed(self.classes_[:1])}."
+            )
         names = np.concatenate([self.classes_, speakers]) if len(self.classes_) else speakers
         order = names.argsort()
-        self.classes_, self.models_ = names[order], np.concatenate([self.models_, self._models(groups)])[order]
+        self.classes_, self.models_ = (
+            names[order],
+            np.concatenate([self.models_, self._models(groups)])[order],
+        )
         return self
 
     def remove(self, speakers: Any) -> Self:
@@ -110,7 +117,9 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         """
         matrices = self._matrices(X)
         first, inverse = distinct_cells(matrices)
-        return np.stack(self._scores(matrices[first], [np.arange(len(self.classes_))] * len(first)))[inverse]
+        return np.stack(
+            self._scores(matrices[first], [np.arange(len(self.classes_))] * len(first))
+        )[inverse]
 
     def score_trials(self, X: Any, claims: ArrayLike) -> np.ndarray:
         """Score each recording against the speaker it claims to be, and no other.
@@ -127,7 +136,10 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each recording's mean log-likelihood under the world model, or NaN."""
-        return np.array([self._world_likelihood(m) if len(m) else np.nan for m in self._matrices(X)])
+        return self._world_likelihoods(self._matrices(X))
+
+    def _world_likelihoods(self, matrices: np.ndarray) -> np.ndarray:
+        return np.array([self._world_likelihood(m) if len(m) else np.nan for m in matrices])
 
     def predict(self, X: Any) -> np.ndarray:
         """Identify the enrolled speaker with the highest score."""
@@ -144,7 +156,9 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
             raise ValueError(f"No speech to identify in row(s) {_listed(blank)}; leave them out.")
         return scores
 
-    def _score_pairs(self, matrices: np.ndarray, recordings: np.ndarray, places: np.ndarray) -> np.ndarray:
+    def _score_pairs(
+        self, matrices: np.ndarray, recordings: np.ndarray, places: np.ndarray
+    ) -> np.ndarray:
         """Score the trials (matrices[recordings], models_[places]), each distinct one once."""
         pairs, inverse = np.unique(recordings * len(self.classes_) + places, return_inverse=True)
         recordings, places = np.divmod(pairs, len(self.classes_))
@@ -153,8 +167,17 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
 
     def _scores(self, matrices: np.ndarray, wanted: list[np.ndarray]) -> list[np.ndarray]:
         spoken = [row for row, matrix in enumerate(matrices) if len(matrix) and len(wanted[row])]
-        found = dict(zip(spoken, self._score(matrices[spoken], [wanted[row] for row in spoken]) if spoken else [], strict=True))
-        return [found[row] if row in found else np.full(len(places), np.nan, np.float32) for row, places in enumerate(wanted)]
+        found = dict(
+            zip(
+                spoken,
+                self._score(matrices[spoken], [wanted[row] for row in spoken]) if spoken else [],
+                strict=True,
+            )
+        )
+        return [
+            found[row] if row in found else np.full(len(places), np.nan, np.float32)
+            for row, places in enumerate(wanted)
+        ]
 
     def _places(self, claims: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
@@ -197,12 +220,16 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
             self.takes_matrices_ = not vectors
             self.n_dimensions_ = min(widths, default=0)
         if widths - {self.n_dimensions_}:
-            raise ValueError(f"X has features of {sorted(widths)} dimensions, where {self.n_dimensions_} are expected.")
+            raise ValueError(
+                f"X has features of {sorted(widths)} dimensions, where {self.n_dimensions_} are expected."
+            )
         return object_column([np.atleast_2d(array) for array in arrays])[inverse]
 
     def _as_array(self, cell: Any, row: int) -> np.ndarray:
         if isinstance(cell, FILE_TYPES):
-            raise TypeError(f"X holds paths, such as {str(cell)!r}, not features. {self._front_end_hint()}")
+            raise TypeError(
+                f"X holds paths, such as {str(cell)!r}, not features. {self._front_end_hint()}"
+            )
         array = np.asarray(cell)
         if array.dtype != np.float32:
             array = array.astype(float, copy=False)

@@ -97,7 +97,11 @@ class MFCC(_FrontEnd):
         verbose: bool = False,
     ) -> None:
         super().__init__(
-            sample_rate=sample_rate, channel=channel, on_error=on_error, n_jobs=n_jobs, verbose=verbose
+            sample_rate=sample_rate,
+            channel=channel,
+            on_error=on_error,
+            n_jobs=n_jobs,
+            verbose=verbose,
         )
         self.n_coefficients = n_coefficients
         self.n_filters = n_filters
@@ -107,7 +111,9 @@ class MFCC(_FrontEnd):
     def _check_params(self) -> None:
         super()._check_params()
         check_scalar(self.n_filters, "n_filters", Integral, min_val=2, max_val=128)
-        check_scalar(self.n_coefficients, "n_coefficients", Integral, min_val=1, max_val=self.n_filters - 1)
+        check_scalar(
+            self.n_coefficients, "n_coefficients", Integral, min_val=1, max_val=self.n_filters - 1
+        )
 
     def _static(self, frames: Frames, indices: np.ndarray) -> np.ndarray:
         filters = _mel_filters(self.n_filters, frames.n_fft, frames.sample_rate)
@@ -146,7 +152,11 @@ class SubbandCentroids(_FrontEnd):
         verbose: bool = False,
     ) -> None:
         super().__init__(
-            sample_rate=sample_rate, channel=channel, on_error=on_error, n_jobs=n_jobs, verbose=verbose
+            sample_rate=sample_rate,
+            channel=channel,
+            on_error=on_error,
+            n_jobs=n_jobs,
+            verbose=verbose,
         )
         self.n_centroids = n_centroids
         self.n_deltas = n_deltas
@@ -160,7 +170,9 @@ class SubbandCentroids(_FrontEnd):
         filters = _mel_filters(self.n_centroids, frames.n_fft, frames.sample_rate)
         offsets = frames.frequencies[:, None] - frames.frequencies @ filters / filters.sum(axis=0)
         spreads = np.sqrt((offsets**2 * filters).sum(axis=0) / filters.sum(axis=0))
-        both = np.hstack([filters, filters * offsets / spreads], dtype=np.float32, casting="same_kind")
+        both = np.hstack(
+            [filters, filters * offsets / spreads], dtype=np.float32, casting="same_kind"
+        )
         power, moment = np.hsplit(np.concatenate([b @ both for b in frames.spectra(indices)]), 2)
         return moment / (power + _POWER_FLOOR * power.mean())
 
@@ -170,7 +182,9 @@ def _mel_filters(n_filters: int, n_fft: int, sample_rate: int) -> np.ndarray:
     """Return triangular filters as columns, with the pre-emphasis folded in."""
     frequencies = fft.rfftfreq(n_fft, 1 / sample_rate)
     mels = np.log1p(frequencies / 700)
-    edges, width = np.linspace(np.log1p(_LOWEST_FREQUENCY / 700), mels[-1], n_filters + 2, retstep=True)
+    edges, width = np.linspace(
+        np.log1p(_LOWEST_FREQUENCY / 700), mels[-1], n_filters + 2, retstep=True
+    )
     triangles = (1 - np.abs(mels[:, None] - edges[1:-1]) / width).clip(0)
     emphasis = np.abs(1 - _PREEMPHASIS * np.exp(2j * np.pi * frequencies / sample_rate)) ** 2
     return (triangles * emphasis[:, None]).astype(np.float32)
@@ -178,7 +192,9 @@ def _mel_filters(n_filters: int, n_fft: int, sample_rate: int) -> np.ndarray:
 
 @cache
 def _cosines(n_filters: int, n_coefficients: int) -> np.ndarray:
-    return fft.dct(np.eye(n_filters, dtype=np.float32), norm="ortho")[:, 1 : n_coefficients + 1].copy()
+    return fft.dct(np.eye(n_filters, dtype=np.float32), norm="ortho")[
+        :, 1 : n_coefficients + 1
+    ].copy()
 
 
 def _delta(features: np.ndarray) -> np.ndarray:

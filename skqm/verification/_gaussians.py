@@ -23,12 +23,18 @@ class Gaussians:
     coefficients: np.ndarray
 
     @classmethod
-    def of(cls, weights: np.ndarray, means: np.ndarray, variances: np.ndarray, dtype: np.dtype) -> Self:
+    def of(
+        cls, weights: np.ndarray, means: np.ndarray, variances: np.ndarray, dtype: np.dtype
+    ) -> Self:
         """Prepare a mixture for frames of the given precision."""
         center = (weights @ means).astype(dtype)
         means = means - center
-        constant = np.log(weights) - 0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(1)
-        return cls(center, np.column_stack([constant, means / variances, -0.5 / variances]).astype(dtype))
+        constant = np.log(weights) - 0.5 * (
+            np.log(2 * np.pi * variances) + means**2 / variances
+        ).sum(1)
+        return cls(
+            center, np.column_stack([constant, means / variances, -0.5 / variances]).astype(dtype)
+        )
 
     def expand(self, frames: np.ndarray) -> np.ndarray:
         """Return `[1, x, x**2]` with one column a frame."""
@@ -39,7 +45,9 @@ class Gaussians:
         np.square(linear, out=terms[1 + n_dimensions :])
         return terms
 
-    def blocks(self, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    def blocks(
+        self, frames: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         """Yield each block's terms, densities (Gaussians x frames), their sums and log-likelihoods.
 
         A frame's densities are relative to its largest.

@@ -122,14 +122,18 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
         generator = np.random.default_rng(rng.randint(2**31))
 
         def sample(size: int) -> np.ndarray:
-            return frames[np.sort(generator.choice(len(frames), min(size, len(frames)), replace=False))]
+            return frames[
+                np.sort(generator.choice(len(frames), min(size, len(frames)), replace=False))
+            ]
 
         shape = (self.n_components, frames.shape[1])
         seeds = sample(max(10 * self.n_components, 1000)).astype(float)
         variances = seeds.var(axis=0) + self.reg_covar + np.finfo(np.float32).tiny
         self.weights_ = self._given("weights_init", np.ones(self.n_components), positive=True)
         self.weights_ /= self.weights_.sum()
-        self.covariances_ = 1 / self._given("precisions_init", np.ones(shape) / variances, positive=True)
+        self.covariances_ = 1 / self._given(
+            "precisions_init", np.ones(shape) / variances, positive=True
+        )
         if self.means_init is not None:
             self.means_ = self._given("means_init", np.zeros(shape), positive=False)
             return
@@ -146,9 +150,13 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
     def _given(self, name: str, default: np.ndarray, *, positive: bool) -> np.ndarray:
         if getattr(self, name) is None:
             return default
-        value = check_array(getattr(self, name), dtype=float, ensure_2d=False, copy=True, input_name=name)
+        value = check_array(
+            getattr(self, name), dtype=float, ensure_2d=False, copy=True, input_name=name
+        )
         if value.shape != default.shape or (positive and (value <= 0).any()):
-            raise ValueError(f"{name} must have shape {default.shape}" + positive * " and be positive")
+            raise ValueError(
+                f"{name} must have shape {default.shape}" + positive * " and be positive"
+            )
         return value
 
     def _improve(self, frames: np.ndarray) -> float:
@@ -159,7 +167,7 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
         for part, part_likelihood in map_chunks(gaussians.statistics, chunks, self.n_jobs):
             totals += part
             log_likelihood += part_likelihood
-        counts = totals[:, 0] + np.finfo(np.float32).eps**2
+        counts = totals[:, 0] + np.finfo(np.float32).eps ** 2
         means, squares = np.hsplit(totals[:, 1:] / counts[:, None], 2)
         self.weights_ = counts / counts.sum()
         floor = self.variance_floor * np.abs(self.weights_ @ squares - (self.weights_ @ means) ** 2)
@@ -198,12 +206,16 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return each frame's posterior over the Gaussians."""
         gaussians, frames = self._prepare(X)
-        return np.concatenate([(density / sums).T for _, density, sums, _ in gaussians.blocks(frames)])
+        return np.concatenate(
+            [(density / sums).T for _, density, sums, _ in gaussians.blocks(frames)]
+        )
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return each frame's most probable Gaussian."""
         gaussians, frames = self._prepare(X)
-        return np.concatenate([density.argmax(axis=0) for _, density, *_ in gaussians.blocks(frames)])
+        return np.concatenate(
+            [density.argmax(axis=0) for _, density, *_ in gaussians.blocks(frames)]
+        )
 
     def fit_predict(self, X: ArrayLike, y: Any = None) -> np.ndarray:
         """Train, and return each frame's most probable Gaussian."""

@@ -86,22 +86,34 @@ class GMMUBMVerifier(Verifier):
 
     def _fit_world(self, matrices: np.ndarray) -> None:
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
-        check_scalar(self.relevance_factor, "relevance_factor", Real, min_val=0, include_boundaries="neither")
+        check_scalar(
+            self.relevance_factor, "relevance_factor", Real, min_val=0, include_boundaries="neither"
+        )
         if self.top_n is not None:
             check_scalar(self.top_n, "top_n", Integral, min_val=1)
-        ubm = self.ubm.estimator if isinstance(self.ubm, FrozenEstimator) else self._train_ubm(np.concatenate(matrices))
+        ubm = (
+            self.ubm.estimator
+            if isinstance(self.ubm, FrozenEstimator)
+            else self._train_ubm(np.concatenate(matrices))
+        )
+        self._adopt(ubm, np.result_type(*{matrix.dtype for matrix in matrices}))
+
+    def _adopt(self, ubm: Any, precision: np.dtype) -> None:
         if ubm.covariances_.shape != (len(ubm.weights_), self.n_dimensions_):
             raise ValueError(
                 f"ubm must have diagonal covariances over the {self.n_dimensions_} dimensions of "
                 f"X, but they have shape {ubm.covariances_.shape}."
             )
         self.ubm_, self.n_components_ = ubm, len(ubm.weights_)
-        precision = np.result_type(*{matrix.dtype for matrix in matrices})
         self._world = Gaussians.of(ubm.weights_, ubm.means_, ubm.covariances_, precision)
 
     def _train_ubm(self, frames: np.ndarray) -> Any:
         default = DiagonalGMM(
-            self.n_components, tol=_TOLERANCE, random_state=self.random_state, n_jobs=self.n_jobs, verbose=self.verbose
+            self.n_components,
+            tol=_TOLERANCE,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
         )
         ubm = default if self.ubm is None else clone(self.ubm)
         supported = max(1, len(frames) // _FRAMES_PER_GAUSSIAN)
@@ -127,12 +139,19 @@ class GMMUBMVerifier(Verifier):
         top_n = min(self.top_n or self.n_components_, self.n_components_)
         runs = list(batches([len(matrix) for matrix in matrices], wanted))
         chunks = (
-            (self._world, self.models_ if len(union) == len(self.models_) else self.models_[union], matrices[run], top_n)
+            (
+                self._world,
+                self.models_ if len(union) == len(self.models_) else self.models_[union],
+                matrices[run],
+                top_n,
+            )
             for run, union in runs
         )
         return [
             scores[np.searchsorted(union, claims)]
-            for (run, union), table in zip(runs, map_chunks(mean_ratios, chunks, self.n_jobs), strict=True)
+            for (run, union), table in zip(
+                runs, map_chunks(mean_ratios, chunks, self.n_jobs), strict=True
+            )
             for scores, claims in zip(table, wanted[run], strict=True)
         ]
 
@@ -141,7 +160,11 @@ class GMMUBMVerifier(Verifier):
 
 
 def _adapt(
-    speakers: list[np.ndarray], world: Gaussians, means: np.ndarray, variances: np.ndarray, relevance: float
+    speakers: list[np.ndarray],
+    world: Gaussians,
+    means: np.ndarray,
+    variances: np.ndarray,
+    relevance: float,
 ) -> np.ndarray:
     """Return for each speaker and Gaussian the `[1, x]` coefficients that adaptation adds."""
     means = means - world.center

@@ -37,7 +37,9 @@ def batches(lengths: list[int], wanted: list[np.ndarray]) -> Iterator[tuple[slic
     yield slice(start, len(lengths)), union
 
 
-def mean_ratios(world: Gaussians, models: np.ndarray, matrices: np.ndarray, top_n: int) -> np.ndarray:
+def mean_ratios(
+    world: Gaussians, models: np.ndarray, matrices: np.ndarray, top_n: int
+) -> np.ndarray:
     """Return the recordings x speakers means of the frames' log-likelihood ratios.
 
     `models[speaker, gaussian] @ [1, x]` is the speaker's log density less the world's.
@@ -94,7 +96,9 @@ def _largest(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return places, largest
 
 
-def _frame_ratios(terms: np.ndarray, bounds: list[int], mix: sparse.csr_array, models: np.ndarray) -> np.ndarray:
+def _frame_ratios(
+    terms: np.ndarray, bounds: list[int], mix: sparse.csr_array, models: np.ndarray
+) -> np.ndarray:
     shifts = np.empty((len(terms), len(models)), terms.dtype)
     for start, stop, speakers in zip(bounds, bounds[1:], models.transpose(1, 2, 0), strict=False):
         if stop > start:

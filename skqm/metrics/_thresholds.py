@@ -9,7 +9,11 @@ from skqm.metrics._roc import Roc
 
 
 def fit_threshold(
-    rule: float | str, scores: np.ndarray, is_client: np.ndarray, greater_is_better: bool, target_far: float = 0.01
+    rule: float | str,
+    scores: np.ndarray,
+    is_client: np.ndarray,
+    greater_is_better: bool,
+    target_far: float = 0.01,
 ) -> float:
     """Return the threshold in the user's own units; `scores` are turned so that higher is better."""
     if isinstance(rule, Real) and rule == rule:
@@ -46,7 +50,9 @@ def _equal_error_score(clients: np.ndarray, impostors: np.ndarray) -> float:
 
 def _between(lowest_accepted: float, clients: np.ndarray, impostors: np.ndarray) -> float:
     """Move a threshold halfway down to the next score, which changes no training decision."""
-    below = [scores[: np.searchsorted(scores, lowest_accepted)][-1:] for scores in (clients, impostors)]
+    below = [
+        scores[: np.searchsorted(scores, lowest_accepted)][-1:] for scores in (clients, impostors)
+    ]
     highest_rejected = max(np.concatenate(below), default=lowest_accepted)
     middle = (highest_rejected + lowest_accepted) / 2
     return float(middle if middle > highest_rejected else lowest_accepted)

@@ -1,0 +1,37 @@
+"""The `skqm` command."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from skqm.cli._parser import build_parser, in_flags
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    arguments = build_parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = _show_warning
+            # Imported only now, so that --help does not wait for scikit-learn.
+            status = import_module(f"skqm.cli._{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the last flush fails too
+        return 141
+    except (OSError, TypeError, ValueError) as error:
+        print(f"skqm: error: {in_flags(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    print(f"skqm: warning: {in_flags(str(message))}", file=sys.stderr)

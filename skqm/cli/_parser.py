@@ -1,0 +1,225 @@
+"""The command line's options. This module imports nothing heavy."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+from skqm import __version__
+
+EXPERIMENTS = {
+    "hter": "quality paper, Table 4",
+    "dependence": "quality paper, Tables 2 and 3",
+    "snr": "quality paper, Fig. 2; needs --corpus",
+    "detectors": "Table 1; needs --corpus",
+    "confidence": "reliability paper, Table 2",
+    "reacquisition": "reliability paper, Fig. 7",
+    "calibration": "likelihood ratios from all evidence",
+    "robustness": "few, useless and unheard data",
+}
+_OPTIONS = "channel|columns|trial_columns|format|impostors|utt2spk|speaker_pattern|speaker_level|measures|sample_rate"
+
+
+def in_flags(message: str) -> str:
+    """Respell the Python options that a message names as the command's flags."""
+    return re.sub(rf"(?<![\w/.-])({_OPTIONS})=(\S)?", _flag, message)
+
+
+def _flag(match: re.Match[str]) -> str:
+    follows = match[2] or ""
+    return f"--{match[1].replace('_', '-')}{'' if follows in ',.' else ' '}{follows}"
+
+
+def build_parser() -> ArgumentParser:
+    """Return the parser of all commands."""
+    parser = ArgumentParser(
+        prog="skqm",
+        description="Tell when a speaker verifier can be trusted, and make it err less.",
+    )
+    parser.add_argument("--version", action="version", version=f"skqm {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary, add_options in (
+        ("reproduce", "print the papers' tables beside ours, and draw the figures", _reproduce),
+        ("quality", "write a CSV of quality measures for audio files", _quality),
+        ("score", "enroll speakers, score trials and write the evidence", _score),
+        ("evaluate", "print the error rates of scores, and what quality gains", _evaluate),
+    ):
+        add_options(
+            commands.add_parser(
+                name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            )
+        )
+    return parser
+
+
+def _reproduce(parser: ArgumentParser) -> None:
+    add, listed = (
+        parser.add_argument,
+        ", ".join(f"{name} ({what})" for name, what in EXPERIMENTS.items()),
+    )
+    add("names", nargs="*", metavar="NAME", type=_experiment, help=f"by default all of: {listed}")
+    add("--corpus", type=Path, help="start from this audio, not from the shipped tables")
+    add("--speaker-level", type=int, help="which folder level of the corpus names the speaker")
+    add(
+        "--noise",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="more noise to test on; repeatable",
+    )
+    add(
+        "--out",
+        type=Path,
+        default=Path("skqm-results"),
+        help="the folder for tables and figures (default: %(default)s)",
+    )
+    add("--seed", type=int, default=0)
+    add("--repeats", type=_positive, default=1, help="average over this many seeds, from --seed on")
+    add(
+        "--folds",
+        choices=["speaker", "plain"],
+        default="speaker",
+        help="plain 10-fold is the paper's, and leaks",
+    )
+    _audio_options(parser)
+
+
+def _quality(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="+",
+        type=Path,
+        metavar="PATH",
+        help="audio files, folders of them, or Kaldi data folders",
+    )
+    add(
+        "--relative",
+        action="store_true",
+        help="name files from their folder down, as VoxCeleb's lists do",
+    )
+    _table_options(parser)
+
+
+def _score(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--enroll",
+        type=Path,
+        required=True,
+        metavar="F",
+        help="a table with the columns speaker and recording, or a corpus folder",
+    )
+    add(
+        "--trials",
+        type=Path,
+        required=True,
+        metavar="F",
+        help="a table with claim and recording, and if known speaker or is_client",
+    )
+    add(
+        "--cohort",
+        type=Path,
+        metavar="F",
+        help="other speakers, given like --enroll; adds the cohort's evidence",
+    )
+    add("--root", type=Path, help="where relative paths start (default: the folder of each table)")
+    add(
+        "--gaussians", type=_positive, default=200, help="in the world model (default: %(default)s)"
+    )
+    add("--save-verifier", type=Path, metavar="F")
+    add("--skip-bad", action="store_true", help="go on past recordings that cannot be read")
+    add("--seed", type=int, default=0)
+    _table_options(parser)
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "scores",
+        type=Path,
+        metavar="SCORES",
+        help="scores from Kaldi, WeSpeaker, bob or skqm, or any CSV",
+    )
+    add("--trials", type=Path, metavar="F", help="the trial list, if SCORES has no labels")
+    add(
+        "--impostors",
+        type=Path,
+        metavar="F",
+        help="the impostors' scores, if SCORES has only the clients'",
+    )
+    add(
+        "--quality",
+        type=Path,
+        metavar="F",
+        help="a table of measures by recording, joined to both sides",
+    )
+    add(
+        "--measures",
+        type=_names,
+        metavar="A,B",
+        help="the quality columns to use (default: the numbers after the score)",
+    )
+    add("--lower-is-better", action="store_true", help="the scores are distances")
+    add("--format", help="the layout of SCORES, such as kaldi, wespeaker, voxceleb, bob4 or table")
+    add(
+        "--columns",
+        type=_columns,
+        metavar="A,B",
+        help="the names of its columns, or renamings like score=cosine",
+    )
+    add("--trial-columns", type=_columns, metavar="A,B", help="the same for --trials")
+    add("--utt2spk", type=Path, metavar="F", help="the speaker of each id")
+    add(
+        "--speaker-pattern",
+        metavar="REGEX",
+        help="finds the speaker within an id, such as '^([^/]+)/'",
+    )
+    add("--prior", type=float, default=0.01, help="of a client, for the DCF (default: %(default)s)")
+    add(
+        "--out",
+        type=Path,
+        help="the folder for tables and figures (default with quality: skqm-results)",
+    )
+
+
+def _table_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--out", type=Path, metavar="F", help="the CSV to write (default: standard output)"
+    )
+    parser.add_argument("--measures", type=_names, metavar="A,B", help="by default all")
+    parser.add_argument(
+        "--channel", type=int, help="the channel to read, from 0 (default: their mean)"
+    )
+    _audio_options(parser)
+
+
+def _audio_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--sample-rate",
+        type=_positive,
+        default=16000,
+        help="of the analysis (default: %(default)s)",
+    )
+    parser.add_argument("--jobs", type=int, default=-1, help="parallel jobs (default: one a core)")
+
+
+def _experiment(name: str) -> str:
+    if name not in EXPERIMENTS:
+        raise ArgumentTypeError(f"{name!r} is unknown; choose among {', '.join(EXPERIMENTS)}")
+    return name
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _columns(text: str) -> list[str] | dict[str, str]:
+    names = _names(text)
+    return dict(name.partition("=")[::2] for name in names) if "=" in text else names

@@ -1,0 +1,36 @@
+"""`skqm quality`."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from skqm.cli._output import audio_options, bad_recordings, check_output, write
+from skqm.io import find_audio, read_corpus
+from skqm.quality import SpeechQuality
+
+
+def run(arguments: Namespace) -> int:
+    """Measure every recording; the status is 1 if any could not be read."""
+    found = [pair for path in arguments.paths for pair in _recordings(path, arguments.relative)]
+    names, recordings = map(list, zip(*found, strict=True))
+    check_output(arguments.out, recordings)
+    quality = SpeechQuality(arguments.measures, **audio_options(arguments, skip_bad=True))
+    with bad_recordings() as failures:
+        table = quality.set_output(transform="pandas").transform(recordings)
+    write(pd.concat([pd.Series(names, name="recording"), table], axis=1), arguments.out)
+    return int(bool(failures))
+
+
+def _recordings(path: Path, relative: bool) -> list[tuple[str, Any]]:
+    """Return the name and the source of each recording under a path."""
+    if not path.is_dir():
+        return [(path.name if relative else str(path), path)]
+    if (path / "wav.scp").is_file():
+        return list(
+            read_corpus(path)[["utterance", "recording"]].itertuples(index=False, name=None)
+        )
+    if not (files := find_audio(path)):
+        raise ValueError(f"{path} holds no audio files.")
+    return [(file.relative_to(path).as_posix() if relative else str(file), file) for file in files]

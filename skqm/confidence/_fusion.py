@@ -1,0 +1,76 @@
+"""Joining the presentations of a dialogue."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from skqm._params import check_option
+
+FUSIONS = ("weighted", "most_reliable", "mean", "sum")
+_FIXED_RULES = {"mean": np.mean, "median": np.median, "max": np.max, "min": np.min}
+
+
+def dialogue_rows(dialogues: Any, n_rows: int, limit: int) -> tuple[np.ndarray, pd.Index]:
+    """Return the first `limit` rows of each dialogue, padded with -1, and the dialogues' names."""
+    keys = pd.DataFrame(np.arange(n_rows) if dialogues is None else dialogues).reset_index(
+        drop=True
+    )
+    if len(keys) != n_rows:
+        raise ValueError(
+            f"dialogues must name the dialogue of each of the {n_rows} rows, not {len(keys)}."
+        )
+    if keys.isna().any(axis=None):
+        raise ValueError("dialogues has missing values.")
+    groups = keys.groupby(list(keys), sort=False, observed=True)
+    codes, turns = groups.ngroup().to_numpy(), groups.cumcount().to_numpy()
+    rows = np.full((groups.ngroups, min(limit, turns.max() + 2)), -1)
+    rows[codes[turns < limit], turns[turns < limit]] = np.flatnonzero(turns < limit)
+    return rows, keys.iloc[rows[:, 0]].set_index(list(keys)).index
+
+
+def running_scores(scores: np.ndarray, confidences: np.ndarray, fusion: str) -> np.ndarray:
+    """Return each dialogue's fused score after each presentation; a sum is given as its mean."""
+    scored = ~np.isnan(scores)
+    if fusion == "most_reliable":
+        rank = np.where(scored, confidences, -1)
+        is_record = np.diff(np.maximum.accumulate(rank, axis=1), axis=1, prepend=-2) > 0
+        best = np.maximum.accumulate(is_record * np.arange(scores.shape[1]), axis=1)
+        return np.take_along_axis(scores, best, axis=1)
+    weights = scored * (confidences.clip(1e-200) if fusion == "weighted" else 1.0)
+    # Averaging departures from one score returns a lone score, or equal ones, exactly.
+    anchor = np.take_along_axis(scores, scored.argmax(axis=1, keepdims=True), axis=1)
+    totals = weights.cumsum(axis=1)
+    return anchor + np.nancumsum(weights * (scores - anchor), axis=1) / np.where(
+        totals > 0, totals, np.nan
+    )
+
+
+def fuse_posteriors(posteriors: ArrayLike, rule: str = "mean") -> np.ndarray:
+    """Fuse the presentations' probabilities of a client by a fixed rule (reliability paper, 5.3.2).
+
+    Parameters
+    ----------
+    posteriors : array-like of shape (n_dialogues, n_presentations)
+        Such as `BNReliability.client_posterior` gives.
+    rule : {"mean", "median", "max", "min", "product"}, default="mean"
+        "product" multiplies the odds, as for independent presentations under equal priors.
+
+    Returns
+    -------
+    ndarray of shape (n_dialogues,)
+
+    Examples
+    --------
+    >>> fuse_posteriors([[0.8, 0.8]], "product").round(3)
+    array([0.941])
+    """
+    check_option(rule, "rule", [*_FIXED_RULES, "product"])
+    posteriors = np.asarray(posteriors, float)
+    if posteriors.ndim != 2 or not ((posteriors >= 0) & (posteriors <= 1)).all():
+        raise ValueError("posteriors must be a table of probabilities, one row a dialogue.")
+    if rule == "product":
+        return expit(logit(posteriors.clip(1e-15, 1 - 1e-15)).sum(axis=1))
+    return _FIXED_RULES[rule](posteriors, axis=1)

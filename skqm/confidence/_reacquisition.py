@@ -1,0 +1,321 @@
+"""Asking again when unsure."""
+
+import warnings
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.utils import check_consistent_length, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skqm._labels import client_mask
+from skqm._params import check_fraction, check_option
+from skqm._pipelines import final_input, unwrap
+from skqm.confidence._base import ConfidenceEstimator
+from skqm.confidence._fusion import FUSIONS, dialogue_rows, running_scores
+from skqm.confidence._network import BNReliability
+from skqm.decision import QualityCalibrator
+from skqm.metrics import equal_error_rate, false_accept_rate, false_reject_rate
+
+
+class Reacquisition(MetaEstimatorMixin, BaseEstimator):
+    """Ask again while the confidence is low (reliability paper, section 4.1).
+
+    A dialogue is the presentations made for one claim, in the order of their rows. When the
+    attempts run out, it is decided on what there is. A presentation with a NaN score is asked
+    again and never counts for the claim. `start` runs one dialogue live and `simulate` many at
+    once, by the same logic.
+
+    Parameters
+    ----------
+    estimator : confidence estimator or QualityCalibrator, optional
+        Or a Pipeline that ends in one. It is cloned and fitted, unless it is frozen. By default,
+        `BNReliability`. A calibrator's confidence is the posterior of the class it decides.
+    max_presentations : int, default=2
+    fusion : {"auto", "weighted", "most_reliable", "mean", "sum"}, default="auto"
+        How the presentations' scores are joined: weighted by their confidences (eqs. 9-10), by
+        keeping the most reliable, or by their mean. "sum" adds a calibrator's log likelihood
+        ratios and calibrates the sum, since retries are correlated. "auto" is "sum" for a
+        calibrator and "weighted" otherwise.
+    min_confidence : float, optional
+        Ask again below this. By default the estimator's own, or 0.95 for a calibrator.
+    budget : float, optional
+        Instead, set it so that at most this share of the training trials is asked again. The
+        share counts all trials, so it follows their mix of clients and impostors.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+    min_confidence_ : float
+    classes_ : ndarray of shape (2,)
+
+    Examples
+    --------
+    >>> from skqm.datasets import load_trials
+    >>> trials = load_trials("three_conditions")
+    >>> evidence = trials[["score", "energy_snr"]]
+    >>> policy = Reacquisition(budget=0.2).fit(evidence, trials["is_client"])
+    >>> dialogue = policy.start()
+    >>> dialogue.present({"score": float("nan"), "energy_snr": float("nan")})
+    'ask_again'
+    >>> dialogue.present({"score": 0.8, "energy_snr": 30.0})
+    'accept'
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        max_presentations: int = 2,
+        fusion: str = "auto",
+        min_confidence: float | None = None,
+        budget: float | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.max_presentations = max_presentations
+        self.fusion = fusion
+        self.min_confidence = min_confidence
+        self.budget = budget
+
+    def fit(self, X: Any, y: ArrayLike, dialogues: Any = None) -> Self:
+        """Fit the estimator, then the threshold on confidence and the calibration of sums.
+
+        Parameters
+        ----------
+        X : table with one row a presentation
+        y : array-like of shape (n_presentations,)
+            The truth: client or impostor.
+        dialogues : array-like of shape (n_presentations,) or (n_presentations, n_keys), optional
+            What makes rows one dialogue, such as `trials[["speaker", "claim"]]`. Only "sum"
+            needs it; without it the ratios are averaged, with a warning.
+
+        Returns
+        -------
+        self
+        """
+        estimator = clone(BNReliability() if self.estimator is None else self.estimator)
+        self._check_params()
+        self.estimator_ = estimator.fit(X, y)
+        judge = unwrap(self.estimator_)[1]
+        self._fusion = self._choose_fusion(judge)
+        self.classes_, self._client_label = judge.classes_, judge.client_label_
+        scores, confidences = self._assess(X)
+        if self.budget is not None:
+            self.min_confidence_ = (
+                float(np.quantile(confidences, self.budget, method="lower"))
+                if self.budget < 1
+                else np.inf
+            )
+        elif self.min_confidence is not None:
+            self.min_confidence_ = self.min_confidence
+        else:
+            self.min_confidence_ = getattr(judge, "min_confidence", 0.95)
+        self._sum_calibrators: list[QualityCalibrator] = []
+        if self._fusion == "sum":
+            self._calibrate_sums(scores, np.asarray(y) == self._client_label, dialogues)
+        return self
+
+    def _check_params(self) -> None:
+        check_scalar(self.max_presentations, "max_presentations", Integral, min_val=1)
+        check_option(self.fusion, "fusion", ["auto", *FUSIONS])
+        given = [name for name in ("min_confidence", "budget") if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise ValueError("Give min_confidence or budget, not both.")
+        for name in given:
+            check_fraction(getattr(self, name), name, closed=True)
+
+    def _choose_fusion(self, judge: Any) -> str:
+        if isinstance(judge, QualityCalibrator):
+            return "sum" if self.fusion == "auto" else self.fusion
+        if not isinstance(judge, ConfidenceEstimator):
+            raise TypeError(
+                f"estimator must end in a confidence estimator or QualityCalibrator, not in {judge!r}."
+            )
+        if self.fusion == "sum":
+            raise ValueError(
+                'fusion="sum" adds likelihood ratios, so it needs a QualityCalibrator.'
+            )
+        return "weighted" if self.fusion == "auto" else self.fusion
+
+    def _calibrate_sums(self, ratios: np.ndarray, is_client: np.ndarray, dialogues: Any) -> None:
+        """Fit one calibrator on the mean ratio of two presentations, one on that of three, ..."""
+        rows, _ = dialogue_rows(dialogues, len(ratios), self.max_presentations)
+        truth = _dialogue_truth(is_client, rows)
+        for length in range(2, self.max_presentations + 1):
+            means = np.append(ratios, np.nan)[rows[:, :length]].mean(axis=1, keepdims=True)
+            if len(np.unique(truth[~np.isnan(means[:, 0])])) < 2:
+                warnings.warn(
+                    f"No training dialogues of {length} presentations show how retries correlate, "
+                    "so further ones are only averaged in. Pass dialogues= to fit.",
+                    stacklevel=3,
+                )
+                break
+            self._sum_calibrators.append(QualityCalibrator().fit(means, truth))
+
+    def _assess(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return each presentation's score, higher for clients, and its confidence."""
+        check_is_fitted(self, "estimator_")
+        judge, evidence = final_input(self.estimator_, X)
+        if isinstance(judge, QualityCalibrator):
+            ratios = judge.score_samples(evidence)
+            return ratios, self._ratio_confidence(ratios)
+        return judge._per_trial(lambda rows: rows.score, evidence, np.nan), judge.score_samples(
+            evidence
+        )
+
+    @property
+    def _threshold(self) -> float:
+        judge = unwrap(self.estimator_)[1]
+        return (
+            judge.decision_threshold
+            if isinstance(judge, QualityCalibrator)
+            else judge.threshold_ * judge._orientation
+        )
+
+    def _ratio_confidence(self, ratios: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(expit(np.abs(ratios - self._threshold)))
+
+    def _conclude(
+        self, scores: np.ndarray, confidences: np.ndarray, lengths: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Play dialogues (rows) through their presentations (columns), each until it stops."""
+        fused = running_scores(scores, confidences, self._fusion)
+        if self._fusion == "sum":
+            counts = (~np.isnan(scores)).cumsum(axis=1).clip(max=len(self._sum_calibrators) + 1)
+            for count, calibrator in enumerate(self._sum_calibrators, 2):
+                if (chosen := counts == count).any():
+                    fused[chosen] = calibrator.score_samples(fused[chosen][:, None])
+            confidences = self._ratio_confidence(fused)
+        confidences = (
+            np.maximum.accumulate(confidences, axis=1) if self._fusion != "sum" else confidences
+        )
+        sure = (confidences >= self.min_confidence_) & ~np.isnan(fused)
+        last = (
+            np.arange(len(sure)),
+            (sure | (np.arange(sure.shape[1]) == lengths[:, None] - 1)).argmax(axis=1),
+        )
+        return {
+            "decision": fused[last] >= self._threshold,
+            "score": fused[last],
+            "confidence": confidences[last],
+            "reliable": sure[last],
+            "n_presentations": last[1] + 1,
+        }
+
+    def _play(self, X: Any, dialogues: Any) -> tuple[pd.DataFrame, np.ndarray]:
+        scores, confidences = self._assess(X)
+        rows, names = dialogue_rows(dialogues, len(scores), self.max_presentations)
+        results = self._conclude(
+            np.append(scores, np.nan)[rows],
+            np.append(confidences, 0)[rows],
+            (rows >= 0).sum(axis=1),
+        )
+        return pd.DataFrame(results, index=names), rows
+
+    def simulate(self, X: Any, dialogues: Any = None) -> pd.DataFrame:
+        """Play recorded dialogues, using only the presentations that would have been asked for.
+
+        The arguments are those of `fit`. Without `dialogues`, each row stands alone.
+
+        Returns
+        -------
+        DataFrame
+            One row a dialogue, in order of appearance: `decision` (True accepts), the fused
+            `score` (higher favors the client), `confidence`, `reliable` and `n_presentations`.
+        """
+        return self._play(X, dialogues)[0]
+
+    def predict(self, X: Any, dialogues: Any = None) -> np.ndarray:
+        """Return the final label of each dialogue, in order of appearance."""
+        accepted = self.simulate(X, dialogues)["decision"].to_numpy()
+        return self.classes_[(accepted == (self.classes_[1] == self._client_label)).astype(int)]
+
+    def evaluate(self, X: Any, y: ArrayLike, dialogues: Any = None) -> dict[str, float]:
+        """Return the error rates of whole dialogues, and how often they asked again.
+
+        A retry is also a second chance for an impostor, and `far` includes it.
+
+        Returns
+        -------
+        dict
+            `far`, `frr`, `hter`, `eer`, `reacquired`, `clients_reacquired`,
+            `impostors_reacquired` and `mean_presentations`.
+        """
+        check_consistent_length(X, y)
+        results, rows = self._play(X, dialogues)
+        truth = _dialogue_truth(client_mask(y, self._client_label, "y"), rows)
+        far, frr = (
+            rate(truth, results["decision"]) for rate in (false_accept_rate, false_reject_rate)
+        )
+        asked = results["n_presentations"].to_numpy() > 1
+        return {
+            "far": far,
+            "frr": frr,
+            "hter": (far + frr) / 2,
+            "eer": equal_error_rate(truth, results["score"]),
+            "reacquired": float(asked.mean()),
+            "clients_reacquired": float(asked[truth].mean()),
+            "impostors_reacquired": float(asked[~truth].mean()),
+            "mean_presentations": float(results["n_presentations"].mean()),
+        }
+
+    def score(self, X: Any, y: ArrayLike, dialogues: Any = None) -> float:
+        """Return 1 - HTER of whole dialogues."""
+        return 1 - self.evaluate(X, y, dialogues)["hter"]
+
+    def start(self) -> "Dialogue":
+        """Begin a live dialogue."""
+        check_is_fitted(self, "estimator_")
+        return Dialogue(self)
+
+
+class Dialogue:
+    """One live dialogue, from `Reacquisition.start`.
+
+    Attributes
+    ----------
+    result : dict
+        The columns of `Reacquisition.simulate`, as they stand after the latest presentation.
+    """
+
+    def __init__(self, policy: Reacquisition) -> None:
+        self.policy = policy
+        self.result: dict[str, Any] = {}
+        self._history = np.empty((2, 0))
+        self._answer = "ask_again"
+
+    def present(self, presentation: Any) -> str:
+        """Take one row, as a dict, Series, list or table, and answer it.
+
+        Returns
+        -------
+        {"accept", "reject", "ask_again"}
+        """
+        if self._answer != "ask_again":
+            raise ValueError(f"This dialogue has ended in {self._answer!r}; start another.")
+        if isinstance(presentation, dict | pd.Series):
+            presentation = pd.DataFrame([dict(presentation)])
+        elif not isinstance(presentation, pd.DataFrame):
+            presentation = np.atleast_2d(presentation)
+        if len(presentation) != 1:
+            raise ValueError(f"present takes one row, not {len(presentation)}.")
+        self._history = np.hstack([self._history, self.policy._assess(presentation)])
+        scores, confidences = self._history[:, None]
+        results = self.policy._conclude(scores, confidences, np.array([scores.size]))
+        self.result = {name: values.item() for name, values in results.items()}
+        if self.result["reliable"] or scores.size == self.policy.max_presentations:
+            self._answer = "accept" if self.result["decision"] else "reject"
+        return self._answer
+
+
+def _dialogue_truth(is_client: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    truth = is_client[rows[:, 0]]
+    if ((is_client[rows] != truth[:, None]) & (rows >= 0)).any():
+        raise ValueError(
+            "A dialogue mixes client and impostor rows; key dialogues by voice and claim."
+        )
+    return truth

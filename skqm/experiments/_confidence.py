@@ -1,0 +1,166 @@
+"""The reliability paper's Table 2, and Figures 1, 2 and 6."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.base import clone
+
+from skqm.confidence import (
+    BayesConfidence,
+    BNReliability,
+    ClassifierConfidence,
+    LogisticConfidence,
+    MarginConfidence,
+)
+from skqm.experiments._comparison import on_columns
+from skqm.experiments._study import Picture, Results, Study, Table, halves, speakers
+from skqm.metrics import accuracy_per_outcome, bootstrap_interval, outcome_accuracy
+from skqm.model_selection import SpeakerKFold
+from skqm.plots import ConfidenceDisplay, DetDisplay, QualityDensityDisplay
+
+_PAPER = {
+    "logistic, clean": [100, 99.7, 4.4, 0.0, 51.0],
+    "logistic": [100, 96.7, 30.0, 0.0, 56.7],
+    "Bayes as printed, clean": [8.3, 96.1, 33.3, 100, 59.4],
+    "Bayes as printed": [5.8, 95.4, 35.6, 100, 59.2],
+    "margin, clean": [43.9, 49.4, 91.1, 98.8, 70.8],
+    "margin": [66.8, 49.1, 91.1, 92.9, 75.0],
+    "network as printed": [66.5, 72.7, 76.7, 93.3, 77.3],
+}
+_SCORE_AND_SNR = ["score", "energy_snr"]
+_PAPER_FORMS = {
+    "logistic": LogisticConfidence(),
+    "Bayes as printed": BayesConfidence(balanced=False),
+    "margin": MarginConfidence(),
+    "network as printed": BNReliability(
+        n_score_components=1, n_quality_components=1, balanced=False
+    ),
+}
+
+
+def run(study: Study) -> Results:
+    """Table 2 of the reliability paper: which confidence foresees the errors?"""
+    trials = study.trials("babble")
+    everything = list(trials.loc[:, "score":])
+    judged = {}
+    for name, estimator in _PAPER_FORMS.items():
+        judged[f"{name}, clean"] = _judge(trials, estimator, _SCORE_AND_SNR, trained_on="clean")
+        judged[name] = _judge(trials, estimator, _SCORE_AND_SNR)
+    judged |= {
+        "BayesConfidence": _judge(trials, BayesConfidence(), ["score"]),
+        "BNReliability": _judge(trials, BNReliability(), _SCORE_AND_SNR),
+        "ClassifierConfidence, score": _judge(trials, ClassifierConfidence(), ["score"]),
+        "ClassifierConfidence, all": _judge(trials, ClassifierConfidence(), everything),
+        "the same, speaker-disjoint": _judge(
+            trials, ClassifierConfidence(), everything, disjoint=True
+        ),
+    }
+    tested = pd.concat(test[["speaker", "claim", "is_client"]] for _, test in halves(trials))
+    table = (
+        100
+        * pd.DataFrame(
+            {name: _accuracies(tested, output, study.seed) for name, output in judged.items()}
+        ).T
+    )
+    table = table.join(
+        pd.DataFrame(_PAPER, index=["paper CA", "paper CR", "paper FA", "paper FR", "paper"]).T
+    )
+    remark = (
+        "Accuracy on correct accepts and rejects, false accepts and rejects, and their mean "
+        "(eq. 12); a constant answer scores 50. Trained on noisy trials unless marked clean."
+    )
+    yield Table(
+        "reliability_table2",
+        "Reliability paper, Table 2: foreseeing whether a decision is right (%)",
+        table,
+        remark,
+    )
+
+    train, test = next(halves(trials))
+    forms = _PAPER_FORMS | {"BNReliability": BNReliability()}
+    forms["BNReliability, learned priors"] = BNReliability(
+        client_prior="learned", reliability_prior="learned"
+    )
+    models = {
+        name: clone(form).fit(train[_SCORE_AND_SNR], train["is_client"])
+        for name, form in forms.items()
+    }
+    evidence, truth = test[_SCORE_AND_SNR], test["is_client"]
+    decisions = models["margin"].predict(evidence)
+    grid = pd.DataFrame(
+        {"score": np.linspace(*train["score"].quantile([0.001, 0.9999]), 1500), "energy_snr": 100.0}
+    )
+
+    def draw_det(ax: Axes) -> None:
+        confidences = {name: model.score_samples(evidence) for name, model in models.items()}
+        labels = {
+            "xlabel": "Wrong decisions trusted (%)",
+            "ylabel": "Right decisions distrusted (%)",
+        }
+        DetDisplay.from_predictions(decisions == truth, confidences, ax=ax, **labels)
+
+    yield Picture(
+        "reliability_figure1",
+        "Reliability paper, Fig. 1b, on real scores",
+        lambda ax: QualityDensityDisplay.from_predictions(
+            truth, decisions, test["score"], name="score", balanced=True, ax=ax
+        ),
+    )
+    yield Picture(
+        "reliability_figure2",
+        "Reliability paper, Fig. 2, at the highest SNR",
+        lambda ax: ConfidenceDisplay.from_estimator(models, grid, ax=ax),
+    )
+    yield Picture("reliability_figure6", "Reliability paper, Fig. 6", draw_det)
+
+
+def _judge(
+    trials: pd.DataFrame,
+    estimator: Any,
+    columns: list[str],
+    *,
+    trained_on: str = "noisy",
+    disjoint: bool = False,
+) -> np.ndarray:
+    """Return for each tested trial its decision, whether it is called reliable, and its half."""
+    outputs = []
+    for half, (train, test) in enumerate(halves(trials, trained_on)):
+        # Both halves list the same speakers and claims in the same order.
+        folds = (
+            SpeakerKFold(4).split(test, groups=speakers(test))
+            if disjoint
+            else [(slice(None), slice(None))]
+        )
+        output = np.full((len(test), 3), bool(half))
+        for fitted, tested in folds:
+            model = on_columns(columns, clone(estimator)).fit(
+                train.iloc[fitted], train["is_client"].iloc[fitted]
+            )
+            output[tested, :2] = model.transform(test.iloc[tested])[:, [0, 2]]
+        outputs.append(output)
+    return np.concatenate(outputs)
+
+
+def _accuracies(tested: pd.DataFrame, output: np.ndarray, seed: int) -> dict[str, float]:
+    truth = tested["is_client"].to_numpy()
+    by_half = [
+        accuracy_per_outcome(truth[rows], *output[rows, :2].T)
+        for rows in (output[:, 2], ~output[:, 2])
+    ]
+    accuracies = pd.DataFrame(by_half).fillna(0.5).mean().set_axis(["CA", "CR", "FA", "FR"])
+    pooled = bootstrap_interval(
+        lambda y, packed: outcome_accuracy(y, packed > 1, packed % 2 > 0),
+        truth,
+        (2 * output[:, 0] + output[:, 1]).astype(np.int8),
+        groups=speakers(tested),
+        n_resamples=200,
+        random_state=seed,
+    )
+    return {
+        **accuracies,
+        "mean": accuracies.mean(),
+        "mean low": pooled.low,
+        "mean high": pooled.high,
+    }

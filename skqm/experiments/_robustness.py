@@ -1,0 +1,112 @@
+"""Does calibration on quality do harm where it has little, useless or foreign data?"""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.signal import fftconvolve
+
+from skqm.audio import add_noise, make_babble
+from skqm.decision import QualityCalibrator
+from skqm.experiments._comparison import held_out
+from skqm.experiments._study import Results, Study, Table
+from skqm.metrics import half_total_error_rate
+from skqm.quality import MEASURES
+
+_FEW_CLIENTS = 60
+_N_USELESS = 10
+_N_TALKERS = 16
+
+
+def run(study: Study) -> Results:
+    """Beyond the papers: does QualityCalibrator do harm on few, useless or unheard data?"""
+    rng, trials = np.random.default_rng(study.seed), study.trials("three_conditions")
+    clients = rng.permutation(np.sort(trials["speaker"].unique()))[:_FEW_CLIENTS]
+    codes, names = pd.factorize(trials["recording"])
+    useless = pd.DataFrame(rng.normal(size=(len(names), _N_USELESS))[codes]).add_prefix("useless")
+    shuffled = trials.assign(is_client=rng.permutation(trials["is_client"].to_numpy()))
+    rows = {
+        "as it is": _errors(study, trials),
+        f"{len(clients)} clients": _errors(
+            study, trials[trials["speaker"].isin(clients) & trials["claim"].isin(clients)]
+        ),
+        "ten useless columns": _errors(study, trials.join(useless)),
+    }
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Clients .* score worse")
+        rows["labels shuffled"] = _errors(study, shuffled)
+    table = pd.DataFrame({name: by_condition["all"] for name, by_condition in rows.items()}).T
+    if study.corpus is not None:
+        unheard = _unheard_conditions(study, study.corpus)
+        errors = _errors(
+            study, study.build("three_conditions", extra_conditions=unheard), tuple(unheard)
+        )
+        table = pd.concat([table, errors[list(unheard)].add_prefix("unheard: ").T])
+    remark = "Unheard noise is added at 5-15 dB, and neither training nor cohort holds it."
+    if study.corpus is None:
+        remark = (
+            "Noise that neither training nor cohort has heard needs audio; skipped. Pass --corpus."
+        )
+    yield Table(
+        "robustness",
+        "Beyond the papers: HTER of QualityCalibrator (%) by its evidence",
+        table,
+        remark,
+    )
+
+
+def _errors(study: Study, trials: pd.DataFrame, unheard: tuple[str, ...] = ()) -> pd.DataFrame:
+    """Return the HTER for each choice of evidence, on all heard trials and each unheard condition."""
+    heard = ~trials["condition"].isin(unheard).to_numpy()
+    folds = [(train[heard[train]], test) for train, test in study.folds(trials)]
+    choices = {
+        "score alone": ["score"],
+        "signal measures": ["score", *MEASURES, *trials.filter(like="useless")],
+        "all evidence": list(trials.loc[:, "score":]),
+    }
+    subsets = {"all": heard} | {name: (trials["condition"] == name).to_numpy() for name in unheard}
+    errors = {}
+    for name, columns in choices.items():
+        decisions = held_out(trials, columns, QualityCalibrator(), folds, n_jobs=study.n_jobs)
+        errors[name] = {
+            subset: 100 * half_total_error_rate(trials["is_client"][rows], decisions[rows])
+            for subset, rows in subsets.items()
+        }
+    return pd.DataFrame(errors).T
+
+
+def _unheard_conditions(study: Study, corpus: pd.DataFrame) -> dict[str, Callable[..., np.ndarray]]:
+    # Clients' speech played backward: other talkers than the cohort's, and words that none has said.
+    talkers = np.sort(corpus["speaker"].unique())[::5][:_N_TALKERS]
+    voices = [
+        np.concatenate(list(study.read(corpus["recording"][corpus["speaker"] == talker][:10])))[
+            ::-1
+        ]
+        for talker in talkers
+    ]
+    noises = {
+        "other talkers": make_babble(voices, sample_rate=study.sample_rate, random_state=study.seed)
+    }
+    noises |= {
+        path.stem: signal
+        for path, signal in zip(study.noises, study.read(study.noises), strict=True)
+    }
+    conditions: dict[str, Callable[..., np.ndarray]] = {
+        name: partial(_noisy, noise) for name, noise in noises.items()
+    }
+    return conditions | {"reverberation": partial(_reverberant, study.sample_rate)}
+
+
+def _noisy(noise: np.ndarray, signal: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    return add_noise(signal, noise, rng.uniform(5, 15), random_state=rng)
+
+
+def _reverberant(sample_rate: int, signal: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    """Add a tail as strong as the direct sound, which falls by 60 dB in 0.3-0.7 s."""
+    time = np.arange(sample_rate // 2) / sample_rate
+    response = rng.standard_normal(len(time)) * 10 ** (-3 * time / rng.uniform(0.3, 0.7))
+    response /= np.linalg.norm(response)
+    response[0] += 1
+    return fftconvolve(signal, response.astype(np.float32))[: len(signal)]

@@ -1,0 +1,114 @@
+"""What the experiments take, and what they give."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.model_selection import StratifiedKFold
+
+from skqm.audio import read_audio
+from skqm.datasets import build_trials, load_trials
+from skqm.model_selection import SpeakerKFold
+
+N_FOLDS = 10
+
+
+@dataclass
+class Study:
+    """The settings of one run. Without a corpus, the shipped tables serve."""
+
+    corpus: pd.DataFrame | None = None
+    seed: int = 0
+    plain_folds: bool = False
+    noises: tuple[Path, ...] = ()
+    sample_rate: int = 16000
+    n_jobs: int | None = None
+    verbose: bool = False
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def trials(self, protocol: str) -> pd.DataFrame:
+        """Return a protocol's table, which is built once."""
+        if protocol not in self._tables:
+            self._tables[protocol] = (
+                load_trials(protocol) if self.corpus is None else self.build(protocol)
+            )
+        return self._tables[protocol]
+
+    def build(self, protocol: str, **options: Any) -> pd.DataFrame:
+        """Compute a protocol's table from the corpus."""
+        return build_trials(
+            self.corpus,
+            protocol,
+            self.seed,
+            sample_rate=self.sample_rate,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            **options,
+        )
+
+    def folds(self, trials: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Split trials ten ways, by speaker unless plain folds were asked for."""
+        if self.plain_folds:
+            return list(
+                StratifiedKFold(N_FOLDS, shuffle=True, random_state=self.seed).split(
+                    trials, trials["is_client"]
+                )
+            )
+        return list(
+            SpeakerKFold(min(N_FOLDS, trials["speaker"].nunique() // 2)).split(
+                trials, groups=speakers(trials)
+            )
+        )
+
+    def read(self, recordings: Any) -> Iterator[np.ndarray]:
+        """Yield the signals of files."""
+        return (read_audio(recording, self.sample_rate) for recording in recordings)
+
+
+@dataclass
+class Table:
+    """A result. `remark` turns the figures, perhaps averaged over seeds, into a note below them."""
+
+    name: str
+    title: str
+    frame: pd.DataFrame
+    remark: Callable[[pd.DataFrame], str] | str = ""
+
+
+@dataclass
+class Picture:
+    """A figure, drawn only when it is saved."""
+
+    name: str
+    title: str
+    draw: Callable[[Axes], Any]
+
+    def save(self, folder: Path) -> None:
+        figure = Figure(figsize=(7.5, 6), layout="constrained")
+        self.draw(figure.add_subplot(title=self.title))
+        figure.savefig(folder / f"{self.name}.png", dpi=110)
+
+
+Results = Iterator[Table | Picture | str]
+
+
+def speakers(trials: pd.DataFrame) -> pd.DataFrame:
+    """Return the groups for folds and intervals."""
+    return trials[["speaker", "claim"]]
+
+
+def halves(
+    trials: pd.DataFrame, trained_on: str = "noisy"
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Yield the training and test rows of the babble protocol, both ways round."""
+    first = trials["presentation"] < 2
+    for half in (first, ~first):
+        yield (
+            trials[half & (trials["condition"] == trained_on)],
+            trials[~half & (trials["condition"] == "noisy")],
+        )

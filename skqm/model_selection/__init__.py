@@ -1,0 +1,6 @@
+"""Folds over speakers, and balancing over outcomes."""
+
+from skqm.model_selection._sampler import OutcomeSampler
+from skqm.model_selection._split import SpeakerKFold
+
+__all__ = ["OutcomeSampler", "SpeakerKFold"]

@@ -1,0 +1,106 @@
+"""Resampling against the double imbalance."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import ClassifierTags, Tags
+from sklearn.utils.validation import validate_data
+
+from skqm._columns import score_positions
+from skqm._labels import binary_labels, client_label
+from skqm.metrics._error_rates import outcomes
+from skqm.metrics._thresholds import fit_threshold
+
+
+class OutcomeSampler(BaseEstimator):
+    """Apply an imbalanced-learn sampler over the four outcomes of the base decision.
+
+    Impostors outnumber clients, and right decisions outnumber wrong ones (reliability paper,
+    section 3.2). This balances both at once, as a step of an `imblearn.pipeline.Pipeline`. Trials
+    with a NaN score are dropped. Resampling moves the point of equal errors, so give a later
+    estimator the same numeric `threshold`.
+
+    Parameters
+    ----------
+    sampler : sampler, optional
+        It sees the classes 0 to 3: correct accept, correct reject, false accept, false reject. By
+        default, `RandomUnderSampler`.
+    threshold, score_column, greater_is_better, pos_label
+        As for `ScoreThreshold`.
+    random_state : int, RandomState or None, default=0
+        For the default sampler.
+
+    Attributes
+    ----------
+    threshold_ : float
+    sampler_ : sampler
+
+    Examples
+    --------
+    >>> X, y = [[-2], [-2], [-1], [1], [-1], [1], [2]], [0, 0, 0, 0, 1, 1, 1]
+    >>> OutcomeSampler(threshold=0).fit_resample(X, y)[1]
+    array([1, 0, 0, 1])
+    """
+
+    def __init__(
+        self,
+        sampler: Any = None,
+        *,
+        threshold: float | str = "eer",
+        score_column: str | int | None = None,
+        greater_is_better: bool = True,
+        pos_label: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.sampler = sampler
+        self.threshold = threshold
+        self.score_column = score_column
+        self.greater_is_better = greater_is_better
+        self.pos_label = pos_label
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Find the threshold."""
+        self._outcomes(X, y)
+        return self
+
+    def fit_resample(self, X: Any, y: ArrayLike) -> tuple[Any, Any]:
+        """Return the resampled evidence, and its truth in the labels of `y`."""
+        from imblearn.under_sampling import RandomUnderSampler  # it imports much of scikit-learn
+
+        table, outcome = self._outcomes(X, y)
+        self.sampler_ = (
+            RandomUnderSampler(random_state=self.random_state)
+            if self.sampler is None
+            else clone(self.sampler)
+        )
+        table, outcome = self.sampler_.fit_resample(table, outcome)
+        labels = self._outcome_labels[outcome]
+        return (
+            pd.DataFrame(table, columns=X.columns) if isinstance(X, pd.DataFrame) else table,
+            pd.Series(labels, name=y.name) if isinstance(y, pd.Series) else labels,
+        )
+
+    def _outcomes(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        table, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        labels = binary_labels(y)
+        client = labels == client_label(labels, self.pos_label)
+        self._outcome_labels = np.concatenate(
+            [labels[client], labels[~client], labels[~client], labels[client]]
+        )
+        position = score_positions(
+            self.score_column, getattr(self, "feature_names_in_", None), table.shape[1]
+        )[0]
+        scored, sign = ~np.isnan(table[:, position]), 1 if self.greater_is_better else -1
+        score, is_client = sign * table[scored, position], y[scored] == labels[client]
+        self.threshold_ = fit_threshold(self.threshold, score, is_client, self.greater_is_better)
+        return table[scored], outcomes(is_client, score >= sign * self.threshold_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags

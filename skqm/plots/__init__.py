@@ -1,0 +1,16 @@
+"""Figures, as displays with `from_estimator` and `from_predictions`."""
+
+from skqm.plots._confidence import ConfidenceDisplay, ErrorRejectDisplay
+from skqm.plots._det import DetDisplay
+from skqm.plots._quality import QualityDensityDisplay, QualityScoreDisplay
+from skqm.plots._ratios import CrossEntropyDisplay, TippettDisplay
+
+__all__ = [
+    "ConfidenceDisplay",
+    "CrossEntropyDisplay",
+    "DetDisplay",
+    "ErrorRejectDisplay",
+    "QualityDensityDisplay",
+    "QualityScoreDisplay",
+    "TippettDisplay",
+]

@@ -1,0 +1,125 @@
+"""Confidences, and what acting on them gains."""
+
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from skqm.metrics._error_rates import truth_and_decisions
+from skqm.plots._base import Display, named, plain, thinned
+from skqm.plots._estimators import base_scores, responses, samples
+
+
+class ConfidenceDisplay(Display):
+    """Confidence against the score (reliability paper, Fig. 2).
+
+    A measure of the score alone draws a curve. One that uses quality draws a cloud, unless the
+    quality is held fixed.
+    """
+
+    _legend_place = "lower right"
+
+    @classmethod
+    def from_predictions(
+        cls, y_score: ArrayLike, confidence: Any, *, ax: Axes | None = None
+    ) -> Self:
+        """Plot confidences, one array or a dict of them by name, over the trials' scores."""
+        curves = {
+            name: thinned(np.array([y_score, values], float))
+            for name, values in named(confidence, "confidence").items()
+        }
+        return cls(curves, xlabel="score", ylabel="confidence").plot(ax)
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, *, ax: Axes | None = None) -> Self:
+        """Plot a fitted confidence estimator, or a dict of them by name."""
+        scores, _ = responses(estimator, X, base_scores)
+        return cls.from_predictions(
+            next(iter(scores.values())), responses(estimator, X, samples)[0], ax=ax
+        )
+
+    def _draw(self, ax: Axes) -> None:
+        for name, points in self.curves.items():
+            ax.plot(*points, ".", markersize=3, label=plain(name))
+        ax.set_ylim(-0.03, 1.03)
+
+
+class ErrorRejectDisplay(Display):
+    """HTER against the share of trials discarded or re-acquired, the least trusted first."""
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        confidence: Any,
+        *,
+        y_retry: Any = None,
+        max_share: float = 0.5,
+        pos_label: Any = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot the error of decisions as the least confident are set aside.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_trials,)
+        y_pred : array-like of shape (n_trials,), or a dict of them
+        confidence : array-like of shape (n_trials,), or a dict of them by name
+            Confidences, or a quality measure for the error-versus-discard curve.
+        y_retry : like `y_pred`, optional
+            The decisions after one more presentation. Trials then get these instead of being
+            discarded.
+        max_share : float, default=0.5
+        pos_label : label, optional
+        ax : Axes, optional
+        """
+        curves = {}
+        for name, values in named(confidence, "confidence").items():
+            order = np.argsort(np.nan_to_num(np.asarray(values, float), nan=-np.inf), kind="stable")
+            counts = (np.linspace(0, max_share, 101) * len(order)).astype(int)
+            kept = _tallies(y_true, named(y_pred, name)[name], order, pos_label)
+            totals = kept[..., -1:] - kept[..., counts]
+            if y_retry is not None:
+                totals += _tallies(y_true, named(y_retry, name)[name], order, pos_label)[
+                    ..., counts
+                ]
+            errors, trials = totals
+            curves[name] = 100 * np.array(
+                [counts / len(order), (errors / np.where(trials, trials, np.nan)).mean(axis=0)]
+            )
+        return cls(
+            curves,
+            xlabel=f"{'Discarded' if y_retry is None else 'Re-acquired'} (% of trials)",
+            ylabel="HTER (%)",
+        ).plot(ax)
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, y: ArrayLike, *, max_share: float = 0.5, ax: Axes | None = None
+    ) -> Self:
+        """Plot discarding by a fitted confidence estimator or calibrator, or a dict of them."""
+        decisions, client = responses(estimator, X, lambda final, table: final.predict(table))
+        confidences, _ = responses(estimator, X, _trust)
+        return cls.from_predictions(
+            y, decisions, confidences, max_share=max_share, pos_label=client, ax=ax
+        )
+
+    def _draw(self, ax: Axes) -> None:
+        for name, curve in self.curves.items():
+            ax.plot(*curve, label=plain(name))
+        ax.set_ylim(bottom=0)
+
+
+def _trust(estimator: Any, X: Any) -> np.ndarray:
+    return np.abs(estimator.score_samples(X) - getattr(estimator, "decision_threshold", 0))
+
+
+def _tallies(y_true: ArrayLike, y_pred: ArrayLike, order: np.ndarray, pos_label: Any) -> np.ndarray:
+    """Return running counts from 0: errors then trials, each for clients then impostors."""
+    is_client, accepted = (flags[order] for flags in truth_and_decisions(y_true, y_pred, pos_label))
+    classes = np.array([is_client, ~is_client])
+    return np.pad([classes & (is_client != accepted), classes], ((0, 0), (0, 0), (1, 0))).cumsum(
+        axis=2
+    )
