@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from sklearn import datasets
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 
-from skqm.decision._c45 import C45Classifier
+from skqm import C45Classifier
 
 J48 = "weka.classifiers.trees.J48"
 ADABOOST = "weka.classifiers.meta.AdaBoostM1"

@@ -136,6 +136,8 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
         cells = as_cells(X)
         if cells is None:
             signals = validate_data(self, X, reset=reset, ensure_all_finite=False)
+            for row in range(len(signals)) if reset and self.on_error == "raise" else ():
+                load_recording(signals[row], self.sample_rate, name=recording_name(None, row))
             return np.fromiter(signals, object, len(signals))
         if reset:
             vars(self).pop("n_features_in_", None)

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -12,7 +13,7 @@ from skqm._evidence import Evidence
 from skqm._missing import Standardizer
 from skqm._ratio_model import RatioModel
 from skqm.confidence._base import ConfidenceEstimator
-from skqm.confidence._outcomes import learned_rate, warn_of_rare_outcomes
+from skqm.confidence._outcomes import warn_of_rare_outcomes
 from skqm.metrics._error_rates import outcomes
 
 _MAX_ROWS = 10_000  # an outcome
@@ -35,7 +36,7 @@ class ClassifierConfidence(ConfidenceEstimator):
     threshold, min_confidence, score_column, greater_is_better, pos_label
         As for `LogisticConfidence`.
     random_state : int, RandomState or None, default=0
-        Draws the trials that `estimator` sees: at most 10,000 an outcome.
+        Draws the trials that each side learns from: at most 10,000 an outcome.
 
     Attributes
     ----------
@@ -77,33 +78,24 @@ class ClassifierConfidence(ConfidenceEstimator):
         self.random_state = random_state
 
     def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
-        self.estimators_ = {}
+        warn_of_rare_outcomes(outcomes(is_client, accepted), "Their side cannot be balanced.")
+        rng = check_random_state(self.random_state)
         if self.estimator is None:
             self._ratio = RatioModel.fit(evidence, is_client, self._normalized_scores(), support=1)
-            # Given the side, each class's density is divided by its chance of falling there.
-            clients, impostors = (
-                learned_rate(accepted[is_client]),
-                learned_rate(accepted[~is_client]),
-            )
-            self._shifts = np.log([(1 - impostors) / (1 - clients), impostors / clients])
-            return
-        warn_of_rare_outcomes(
-            outcomes(is_client, accepted), "Their side gets a constant confidence."
-        )
-        rng = check_random_state(self.random_state)
-        self._filler = Standardizer.fit(evidence.quality[:: len(accepted) // _MAX_ROWS + 1])
-        self._constants = {}
-        for side in (True, False):
-            groups = [
-                np.flatnonzero((accepted == side) & (is_client == client))
-                for client in (False, True)
-            ]
-            counts = np.array([len(rows) for rows in groups])
-            if counts.min() < 2:
-                self._constants[side] = np.log((counts[1] + 1) / (counts[0] + 1))
-                continue
-            groups = [rng.permutation(rows)[:_MAX_ROWS] for rows in groups]
-            self.estimators_[side] = self._fit_side(evidence, is_client, groups)
+        else:
+            self._filler = Standardizer.fit(evidence.quality[:: len(accepted) // _MAX_ROWS + 1])
+        self.estimators_, self._shifts = {}, np.zeros(2)
+        for side in (False, True):
+            groups = [np.flatnonzero((accepted == side) & (is_client == client)) for client in (False, True)]
+            samples = [rng.permutation(rows)[:_MAX_ROWS] for rows in groups]
+            if min(map(len, groups)) < 2:
+                # The default's plain posterior holds; a classifier would have nothing to learn.
+                odds = 1 if self.estimator is None else (len(groups[1]) + 1) / (len(groups[0]) + 1)
+                self._shifts[int(side)] = np.log(odds)
+            elif self.estimator is None:
+                self._shifts[int(side)] = _balancing_shift(*(self._ratio(evidence.rows(rows)) for rows in samples))
+            else:
+                self.estimators_[side] = self._fit_side(evidence, is_client, samples)
 
     def _fit_side(self, evidence: Evidence, is_client: np.ndarray, groups: list[np.ndarray]) -> Any:
         counts, options = np.array([len(rows) for rows in groups]), {}
@@ -125,19 +117,26 @@ class ClassifierConfidence(ConfidenceEstimator):
         return np.hstack([evidence.scores, quality])
 
     def _strength(self, evidence: Evidence, accepted: np.ndarray) -> np.ndarray:
+        log_odds = self._shifts[accepted.astype(int)]
         if self.estimator is None:
-            log_odds = self._ratio(evidence) + self._shifts[accepted.astype(int)]
-        else:
-            log_odds = np.empty(len(accepted))
-            for side in np.unique(accepted).tolist():
-                log_odds[accepted == side] = self._client_log_odds(
-                    evidence.rows(accepted == side), side
-                )
+            log_odds += self._ratio(evidence)
+        for side, classifier in self.estimators_.items():
+            if (rows := accepted == side).any():
+                log_odds[rows] = _client_log_odds(classifier, self._features(evidence.rows(rows)))
         return np.where(accepted, log_odds, -log_odds)
 
-    def _client_log_odds(self, evidence: Evidence, side: bool) -> Any:
-        if side not in self.estimators_:
-            return self._constants[side]
-        if hasattr(self.estimators_[side], "predict_proba"):
-            return logit(self.estimators_[side].predict_proba(self._features(evidence))[:, 1])
-        return self.estimators_[side].decision_function(self._features(evidence))
+
+def _client_log_odds(classifier: Any, features: np.ndarray) -> np.ndarray:
+    if hasattr(classifier, "predict_proba"):
+        return logit(classifier.predict_proba(features)[:, 1])
+    return classifier.decision_function(features)
+
+
+def _balancing_shift(impostors: np.ndarray, clients: np.ndarray) -> float:
+    """Return the intercept that logistic regression would add, if both groups weighed the same."""
+
+    def gradient(shift: float) -> float:
+        return expit(impostors + shift).mean() - expit(-clients - shift).mean()
+
+    reach = 1 + max(np.abs(impostors).max(), np.abs(clients).max())
+    return brentq(gradient, -reach, reach, xtol=1e-6, maxiter=1000)

@@ -1,0 +1,128 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skqm.io import join_quality
+from skqm.metrics import score_metrics
+
+
+@pytest.fixture(scope="module")
+def few(shipped):
+    speakers = shipped["speaker"].unique()[::4]
+    return shipped[shipped["speaker"].isin(speakers) & shipped["claim"].isin(speakers)]
+
+
+def test_summary_equals_the_api(command, few):
+    few[["is_client", "score"]].to_csv("scores.csv", index=False)
+    status, out, _ = command("evaluate", "scores.csv", "--prior", 0.05)
+    assert (status, "speakers are unknown" in out, "prior of 0.05" in out, "[" in out) == (
+        0,
+        True,
+        True,
+        False,
+    )
+    assert not Path("skqm-results").exists()
+    command("evaluate", "scores.csv", "--prior", 0.05, "--out", "here")
+    expected = score_metrics(few["is_client"], few["score"], client_prior=0.05)
+    row = pd.read_csv("here/summary.csv").iloc[0]
+    assert [row["EER"] / 100, row["minDCF"], row["Cllr"], row["minCllr"]] == pytest.approx(
+        [expected[name] for name in ("eer", "min_dcf", "cllr", "min_cllr")]
+    )
+
+
+def test_quality_in_the_table(command, shipped):
+    shipped.loc[:, :"energy_snr"].assign(shoe_size=np.arange(len(shipped)) % 5).to_csv(
+        "scores.csv", index=False
+    )
+    status, out, _ = command("evaluate", "scores.csv")
+    assert (status, "Quality: energy_snr, shoe_size." in out) == (0, True)
+    assert "standard errors: energy_snr." in " ".join(out.split())
+    gains = pd.read_csv("skqm-results/gains.csv", index_col=0)["vs score alone low"].dropna()
+    assert (gains.index.tolist(), (gains > 0).all()) == (
+        ["trees + quality", "calibrator + quality"],
+        True,
+    )
+    assert len(list(Path("skqm-results").glob("*.png"))) == 3
+
+
+def test_kaldi_scores_with_quality_on_both_sides(command, few):
+    pairs = few.assign(
+        claim=few["claim"] + "-controlled-0",
+        label=few["is_client"].map({True: "target", False: "nontarget"}),
+    )
+    pairs[["claim", "recording", "score"]][::-1].to_csv(
+        "scores", sep=" ", header=False, index=False
+    )
+    pairs[["claim", "recording", "label"]].to_csv("trials", sep=" ", header=False, index=False)
+    few[["recording", "energy_snr", "kurtosis"]].drop_duplicates().to_csv(
+        "quality.csv", index=False
+    )
+    status, out, _ = command(
+        "evaluate",
+        "scores",
+        "--trials",
+        "trials",
+        "--quality",
+        "quality.csv",
+        "--measures",
+        "energy_snr",
+    )
+    assert (
+        status,
+        "Quality: test_energy_snr, enroll_energy_snr." in out,
+        "by recording" in " ".join(out.split()),
+    ) == (0, True, True)
+
+
+def test_join_quality(tmp_path):
+    path, trials = (
+        tmp_path / "q.csv",
+        pd.DataFrame({"claim": ["ann", "bob"], "recording": ["b/01", "a/01"]}),
+    )
+    path.write_text("path,snr,room\na/01,1,x\nb/01,2,y\n")
+    assert join_quality(trials, path).iloc[:, 2:].to_dict("list") == {"test_snr": [2, 1]}
+    for text, table, cause in (
+        ("recording,snr\n01,1\n", trials, "no row for 'b/01'"),
+        ("recording,snr\na/01,1\nb/01,2\nann,3\n", trials, "no row for 'bob'"),
+        ("recording,snr\na/01,1\na/01,2\n", trials, "line 3: 'a/01' stands there twice"),
+        ("name,snr\na,1\n", trials, "needs a column 'recording'"),
+        ("recording,room\na/01,x\n", trials, "no column of numbers"),
+        ("recording,snr\na/01,1\n", trials[["claim"]], "no ids of recordings"),
+    ):
+        path.write_text(text)
+        with pytest.raises(ValueError, match=cause):
+            join_quality(table, path)
+
+
+def test_distances_are_refused_until_told(command, few):
+    few[["is_client", "score"]].to_csv("plain.csv", index=False)
+    few[["is_client"]].assign(distance=-few["score"]).to_csv("distances.csv", index=False)
+    status, out, err = command("evaluate", "distances.csv", "--columns", "score=distance")
+    assert (status, out, "pass --lower-is-better" in err) == (1, "", True)
+    assert command(
+        "evaluate", "distances.csv", "--columns", "score=distance", "--lower-is-better"
+    ) == command("evaluate", "plain.csv")
+    assert "Drop --lower-is-better" in command("evaluate", "plain.csv", "--lower-is-better")[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("label,score\n1,1\n1,2\n", [], "only client trials"),
+        ("label,score\n1,inf\n0,2\n", [], "infinite"),
+        ("label,score\n1,3\n0,2\n", [], "At least two client trials"),
+        ("label,score\n1,3\n0,2\n", ["--measures", "snr"], "--measures names ['snr']"),
+        ("label,score\n1,3\n0,2\n", ["--format", "x"], "--format 'x' is unknown"),
+        ("label,take,score,snr\n1,1,3,1\n0,1,2,1\n", [], "['take'] stand before the score"),
+        (
+            "speaker,label,score\n" + "a,1,3\nb,0,2\na,1,4\nb,0,1\n" * 2 + "a,1,nan\n",
+            [],
+            "1 have a NaN score and are rejected. The speakers are too few",
+        ),
+    ],
+)
+def test_messages(command, text, options, message):
+    Path("scores.csv").write_text(text)
+    assert message in " ".join(" ".join(command("evaluate", "scores.csv", *options)[1:]).split())

@@ -1,0 +1,107 @@
+"""The experiments: on the shipped tables, where the findings must hold, and from audio."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import soundfile
+
+from skqm.audio import pink_noise
+
+
+def table(name):
+    return pd.read_csv(f"skqm-results/{name}.csv", index_col=0)
+
+
+def test_table_4(command):
+    status, out, err = command("reproduce", "hter", "--jobs", 1)
+    assert (status, err, "stand-in" in out, "Within the noise" in out) == (0, "", True, True)
+    results = table("quality_table4")
+    refitted = results["HTER"]["threshold, refitted"]
+    assert refitted < 0.085 * 100 < results["HTER"]["threshold, deployed"]
+    assert results["HTER"].filter(like="trees").max() < refitted + 0.4
+    assert (
+        results["vs score alone low"]["trees + all five"]
+        > 0
+        > results["vs score alone low"]["trees + shuffled measure"]
+    )
+    assert Path("skqm-results/quality_table4.png").stat().st_size > 10_000
+
+
+def test_confidence(command):
+    command("reproduce", "confidence", "dependence")
+    means = table("reliability_table2")["mean"]
+    assert means["BNReliability"] > 77.3
+    assert (
+        means["ClassifierConfidence, all"]
+        > means["network as printed"]
+        > means["margin"]
+        > means[["logistic", "Bayes as printed"]].max()
+    )
+    assert table("quality_table2").loc["energy_snr", "r Sc|cli"] == pytest.approx(0.49, abs=0.1)
+
+
+def test_reacquisition(command):
+    assert "needs audio; skipped" in command("reproduce", "reacquisition")[1]
+    results = table("reliability_figure7")
+    assert (
+        results["EER gain"]["weighted by reliability, 50%"]
+        > 40
+        > results["EER gain"]["at random, 50%"]
+    )
+    assert results["EER gain"]["ratios summed, 25%"] > 55
+    assert results["asked"]["ratios summed, 25%"] == pytest.approx(25, abs=1)
+
+
+def test_calibration(command):
+    assert (
+        command("reproduce", "calibration", "robustness", "snr", "detectors", "--jobs", 1)[1].count(
+            "skipped"
+        )
+        == 3
+    )
+    best, errors = table("calibration").loc["calibrator, all evidence"], table("robustness")
+    assert best["gain"] > 55
+    assert best["Cllr"] < best["minCllr"] + 0.02
+    assert errors.loc["labels shuffled"].between(46, 54).all()
+    assert (errors["all evidence"] < errors["score alone"] + 0.3).drop("labels shuffled").all()
+
+
+def test_from_audio(command, corpus_folder):
+    soundfile.write("fan.wav", 0.1 * pink_noise(32000, random_state=0), 16000)
+    status, out, _ = command(
+        "reproduce",
+        "snr",
+        "detectors",
+        "robustness",
+        "reacquisition",
+        "--corpus",
+        corpus_folder,
+        "--noise",
+        "fan.wav",
+        "--jobs",
+        1,
+    )
+    assert (status, "skipped" in out) == (0, False)
+    assert table("quality_snr").loc["energy_snr", "r, fan"] > 0.95
+    assert table("quality_table1")["R"]["energy_vad, fan at 15 dB"] < 12.5
+    assert "unheard: fan" in table("robustness").index
+    assert table("reacquisition_held_snr")["asked"]["always two, mean"] == 100
+
+
+def test_seeds_are_averaged(command, corpus_folder):
+    def run(*options):
+        command("reproduce", "detectors", "--corpus", corpus_folder, *options)
+        return table("quality_table1")
+
+    first, second, both = run(), run("--seed", 1), run("--repeats", 2)
+    assert not first.equals(second)
+    pd.testing.assert_frame_equal(both, (first + second) / 2)
+    assert "those of seed 0" in command("reproduce", "snr", "--seed", 1)[1]
+
+
+def test_plain_folds(command, corpus_folder):
+    status, out, _ = command(
+        "reproduce", "hter", "--corpus", corpus_folder, "--folds", "plain", "--jobs", 1
+    )
+    assert (status, "plain 10-fold" in out, len(table("quality_table4"))) == (0, True, 18)

@@ -1,0 +1,99 @@
+import os
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from hypothesis import settings
+from sklearn.pipeline import make_pipeline
+
+from skqm import MFCC, GMMUBMVerifier
+from skqm.audio import add_noise, pink_noise
+from skqm.datasets import load_trials, make_speakers
+
+matplotlib.use("agg")
+settings.register_profile("quick", max_examples=40, derandomize=True, database=None, deadline=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def voices():
+    return make_speakers(16, 10, duration=1.6, random_state=0)
+
+
+@pytest.fixture(scope="session")
+def speech(voices):
+    return voices["recording"][0]
+
+
+@pytest.fixture(scope="session")
+def corpus_folder(voices, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    for row, (speaker, signal, _) in enumerate(voices.itertuples(index=False)):
+        (folder / speaker).mkdir(exist_ok=True)
+        soundfile.write(folder / speaker / f"{row % 10}.wav", signal, 16000, "FLOAT")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def clients(voices):
+    return voices[:100]
+
+
+@pytest.fixture(scope="session")
+def cohort(voices):
+    return voices[100:][::2]
+
+
+@pytest.fixture(scope="session")
+def verifier(clients):
+    enrollment = clients[clients.index % 10 < 6]
+    return make_pipeline(MFCC(), GMMUBMVerifier(16)).fit(
+        enrollment["recording"], enrollment["speaker"]
+    )
+
+
+@pytest.fixture(scope="session")
+def trials(clients):
+    """Every client's held-out recordings, in noise that causes some errors, claiming everyone."""
+    rng, tests = np.random.RandomState(0), clients[clients.index % 10 >= 6]
+    noise = pink_noise(80000, random_state=rng)
+    noisy = [
+        add_noise(signal, noise, rng.uniform(0, 30), random_state=rng)
+        for signal in tests["recording"]
+    ]
+    table = (
+        tests[["speaker"]]
+        .assign(recording=noisy)
+        .merge(pd.DataFrame({"claim": clients["speaker"].unique()}), how="cross")
+    )
+    return table.assign(is_client=table["claim"] == table["speaker"])
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return load_trials("three_conditions")
+
+
+@pytest.fixture(scope="session")
+def make_evidence():
+    """Scores whose classes drift apart as the quality rises: by 1 + snr / 10."""
+
+    def make(n_clients=500, n_impostors=5000, seed=0):
+        rng = np.random.default_rng(seed)
+        y = rng.permutation(np.repeat([True, False], [n_clients, n_impostors]))
+        snr = rng.uniform(0, 30, len(y))
+        gap = 1 + snr / 10
+        score = rng.normal(size=len(y)) + gap * y
+        return pd.DataFrame({"score": score, "snr": snr}), y
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def real_corpus():
+    if "SKQM_CORPUS" not in os.environ:
+        pytest.skip("SKQM_CORPUS names no corpus")
+    return Path(os.environ["SKQM_CORPUS"])

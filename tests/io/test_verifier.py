@@ -1,0 +1,100 @@
+import copy
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from skqm import CosineVerifier, DiagonalGMM, GMMUBMVerifier, SubbandCentroids
+from skqm.io import load_verifier, save_verifier
+
+DATA = Path(__file__).parent / "data"
+
+
+def test_scores_are_identical_and_speakers_can_be_added(verifier, clients, cohort, tmp_path):
+    other = make_pipeline(
+        SubbandCentroids(np.int64(8)), GMMUBMVerifier(ubm=DiagonalGMM(4), top_n=None)
+    ).fit(clients["recording"], np.arange(100) // 10)
+    for model, name in ((copy.deepcopy(verifier), "new"), (other, 77)):
+        save_verifier(model, tmp_path / "model")
+        loaded = load_verifier(tmp_path / "model")
+        for each in (model, loaded):
+            each[-1].enroll(each[0].transform(cohort["recording"][:1]), [name])
+        np.testing.assert_array_equal(
+            loaded.transform(cohort["recording"]), model.transform(cohort["recording"])
+        )
+        assert loaded.classes_.tolist() == model.classes_.tolist()
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_bare_cosine_verifier(tmp_path):
+    X = np.random.default_rng(0).normal(size=(6, 4))
+    model = CosineVerifier().fit(X, ["007", "Zoë"] * 3)
+    save_verifier(model, tmp_path / "model")
+    np.testing.assert_array_equal(
+        load_verifier(tmp_path / "model").score_trials(X, ["007"] * 6),
+        model.score_trials(X, ["007"] * 6),
+    )
+    with pytest.raises(TypeError, match="Cannot save FunctionTransformer"):
+        save_verifier(make_pipeline(FunctionTransformer(), model), tmp_path / "model")
+
+
+def test_version_1_keeps_opening():
+    """The stored scores also pin the front end, which saved models depend on."""
+    time = np.arange(16000) / 16000
+    probe = np.sin(2 * np.pi * 150 * time * (1 + time)) ** 9 * np.hanning(16000) + 1e-3 * np.sin(
+        2e4 * time**2
+    )
+    model = load_verifier(DATA / "version1.skqm")
+    assert model.classes_.tolist() == ["s000", "s001", "s002"]
+    np.testing.assert_allclose(
+        model.transform([probe])[0],
+        json.loads((DATA / "version1_scores.json").read_text()),
+        atol=1e-3,
+    )
+
+
+def rewrite(path, arrays=(), **changes):
+    with np.load(DATA / "version1.skqm") as archive:
+        header = json.loads(archive["header"].tobytes()) | changes
+        np.savez(
+            path,
+            **{
+                **archive,
+                "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
+                **dict(arrays),
+            },
+        )
+
+
+def test_bad_files(tmp_path):
+    path, whole = tmp_path / "bad.npz", (DATA / "version1.skqm").read_bytes()
+    for damage, cause in (
+        (lambda: path.write_bytes(whole[:-200]), "truncated"),
+        (lambda: path.write_bytes(whole[:1500] + bytes(50) + whole[1550:]), "damaged"),
+        (lambda: path.write_text("hello"), "not a saved skqm verifier"),
+        (lambda: np.savez(path, x=1), "not a saved skqm verifier"),
+        (lambda: rewrite(path, format="other"), "its format is 'other'"),
+        (lambda: rewrite(path, speakers=["a"]), "models have shape"),
+        (lambda: rewrite(path, {"models": np.array([{}])}), "not a saved skqm verifier"),
+        (lambda: rewrite(path, version=2), "version 2, newer than 1; upgrade"),
+    ):
+        damage()
+        with pytest.raises(ValueError, match=rf"bad.npz.*{cause}"):
+            load_verifier(path)
+
+
+def test_a_failed_save_keeps_the_old_file(verifier, tmp_path, monkeypatch):
+    def fail(file, **_):
+        file.write(b"half")
+        raise OSError("disk full")
+
+    (tmp_path / "model").write_text("old")
+    monkeypatch.setattr(np, "savez", fail)
+    with pytest.raises(OSError, match="disk full"):
+        save_verifier(verifier, tmp_path / "model")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    with pytest.raises(FileNotFoundError, match="there is no folder"):
+        save_verifier(verifier, tmp_path / "gone" / "model")

@@ -1,0 +1,80 @@
+"""Imports follow the flow of the data, and use nothing private of scikit-learn."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import skqm
+
+ROOT = Path(skqm.__file__).parent
+BASE = {
+    "_columns",
+    "_labels",
+    "_missing",
+    "_parallel",
+    "_params",
+    "_pipelines",
+    "_speakers",
+    "__version__",
+}
+ON_EVIDENCE = {"metrics", "_evidence", "_ratio_model"}
+MAY_IMPORT = {
+    **{name: set() for name in BASE},
+    "audio": set(),
+    "quality": {"audio"},
+    "verification": {"audio", "quality"},
+    "io": {"audio", "verification"},
+    "datasets": {"audio", "quality", "verification", "io"},
+    "metrics": set(),
+    "_evidence": {"metrics"},
+    "_ratio_model": {"_evidence"},
+    "model_selection": {"metrics"},
+    "decision": ON_EVIDENCE,
+    "confidence": ON_EVIDENCE | {"decision"},
+    "forensic": {"metrics", "model_selection", "decision", "confidence"},
+    "plots": ON_EVIDENCE,
+    "experiments": {
+        "audio",
+        "quality",
+        "io",
+        "datasets",
+        "metrics",
+        "model_selection",
+        "decision",
+        "confidence",
+        "plots",
+    },
+    "cli": {"audio", "quality", "verification", "io", "metrics", "experiments"},
+    "__main__": {"cli"},
+    "__init__": set(),
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom | ast.Import):
+            prefix = [node.module] if isinstance(node, ast.ImportFrom) else []
+            yield from (".".join([*prefix, alias.name]).split(".") for alias in node.names)
+
+
+@pytest.mark.parametrize(
+    "part",
+    sorted(
+        path.stem
+        for path in ROOT.iterdir()
+        if path.suffix == ".py" or (path / "__init__.py").exists()
+    ),
+)
+def test_imports(part):
+    found = [
+        name
+        for path in (*ROOT.glob(f"{part}.py"), *ROOT.glob(f"{part}/*.py"))
+        for name in imports(path)
+    ]
+    ours = [name for name in found if name[0] == "skqm" and name[1] != part]
+    assert {name[1] for name in ours} <= MAY_IMPORT[part] | BASE
+    must_be_public = [name for name in found if name[0] == "sklearn"] + ours * (
+        part == "experiments"
+    )
+    assert [name for name in must_be_public if any(word.startswith("_") for word in name)] == []
