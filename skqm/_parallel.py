@@ -15,12 +15,16 @@ _controller = cache(ThreadpoolController)
 
 
 def map_chunks(
-    function: Callable[..., Result], chunks: Iterable[tuple[Any, ...]], n_jobs: int | None
+    function: Callable[..., Result], chunks: Iterable[tuple[Any, ...]], n_jobs: int | None, prefer: str = "threads"
 ) -> Iterator[Result]:
-    """Yield `function(*chunk)` in order, from threads unless `parallel_config` says otherwise."""
+    """Yield `function(*chunk)` in order. `parallel_config` overrides the preferred backend.
+
+    Threads suit large matrix products. Many small NumPy calls fight over the interpreter's lock,
+    and need processes.
+    """
     one_blas_thread = effective_n_jobs(n_jobs) > 1
     with _controller().limit(limits=1, user_api="blas") if one_blas_thread else nullcontext():
-        parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+        parallel = Parallel(n_jobs, prefer=prefer, return_as="generator", max_nbytes=None)
         yield from parallel(delayed(function)(*chunk) for chunk in chunks)
 
 

@@ -120,7 +120,7 @@ def ratio_interval(
         if len(pd.unique(truth[rows])) > 1
     )
     return np.quantile(
-        list(map_chunks(_refitted_ratios, samples, n_jobs)),
+        list(map_chunks(_refitted_ratios, samples, n_jobs, "processes")),
         [(1 - level) / 2, (1 + level) / 2],
         axis=0,
     ).T

@@ -87,13 +87,14 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
         self._check_params()
         recordings = self._recordings(X, reset=False)
         first, inverse = distinct_cells(recordings)
-        size = min(_CHUNK, -(-len(first) // effective_n_jobs(self.n_jobs)))
+        n_jobs = self.n_jobs if len(first) > 1 else 1
+        size = min(_CHUNK, -(-len(first) // effective_n_jobs(n_jobs)))
         chunks = ((recordings[first[part]], first[part]) for part in slices(len(first), size))
         table = np.full((len(first), len(self._columns())), np.nan, object)
         failures, blank, place = [], [], 0
         name = type(self).__name__
         with tqdm(desc=name, total=len(first), disable=not self.verbose, leave=False) as progress:
-            for results in map_chunks(self._analyze_chunk, chunks, self.n_jobs):
+            for results in map_chunks(self._analyze_chunk, chunks, n_jobs, "processes"):
                 for result in results:
                     if isinstance(result, str):
                         failures.append(result)

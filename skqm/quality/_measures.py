@@ -39,13 +39,14 @@ class Measures:
 
     def center_bin(self) -> float:
         low, high = self.frames.extremes
-        counts = np.zeros(_N_BINS + 1, int)
+        edges, below = np.arange(_N_BINS, dtype=np.int32), np.zeros(_N_BINS, int)
         for block in self._blocks():
             position = block - low
             position *= _N_BINS / (high - low)
-            counts += np.bincount(position.astype(np.uint8), minlength=_N_BINS + 1)
-        counts[-2] += counts[-1]  # the last bin includes its upper edge
-        fullest = counts[:-1].max()
+            bins = position.astype(np.int32)
+            bins.sort()  # with so few distinct values, faster than bincount
+            below += bins.searchsorted(edges)
+        fullest = np.diff(below, append=len(self.frames.signal)).max()
         return fullest / (len(self.frames.signal) - fullest)
 
     def speech_duration(self) -> float:
@@ -95,11 +96,7 @@ class Measures:
             centered = block - mean
             centered *= 1 / (high - low)  # fourth powers of faint signals would underflow
             squared = centered * centered
-            sums += (
-                squared.sum(),
-                (squared * centered).sum(),
-                np.square(squared, out=centered).sum(),
-            )
+            sums += centered @ centered, squared @ centered, squared @ squared
         return sums / len(self.frames.signal)
 
     def _blocks(self) -> Iterator[np.ndarray]:

@@ -54,12 +54,12 @@ class Gaussians:
         """
         n_components = len(self.coefficients)
         ones = np.ones(n_components, self.center.dtype)
-        for block in slices(len(frames), max(_BLOCK_CELLS // n_components, 200) // 16 * 16 | 16):
+        for block in slices(len(frames), 16 * max(_BLOCK_CELLS // (16 * n_components), 16)):
             terms = self.expand(frames[block])
             densities = self.coefficients @ terms
             largest = densities.max(axis=0)
             densities -= largest
-            np.exp(np.maximum(densities, _NEGLIGIBLE, out=densities), out=densities)
+            np.exp(densities.clip(_NEGLIGIBLE, 0, out=densities), out=densities)
             sums = ones @ densities
             yield terms, densities, sums, largest + np.log(sums)
 

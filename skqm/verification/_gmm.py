@@ -18,7 +18,9 @@ from skqm.verification._gaussians import Gaussians
 
 FLOAT_TYPES = [np.float64, np.float32]
 _CHUNK = 1 << 15  # frames; fixed, so that sums do not depend on the number of jobs
-_WARM_UP = ((30, 10), (120, 10), (400, 8))  # frames a Gaussian, and passes over them
+_WARM_UP = ((30, 10), (120, 20), (400, 15))  # frames a Gaussian, and passes over them
+_PRIOR_FRAMES = 10.0
+_STARVED = 0.3  # of a fair share of the frames
 _EMPTY = 1e-3  # frames
 
 
@@ -145,7 +147,17 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
             if 2 * frames_each * self.n_components < len(frames):
                 subset = sample(max(frames_each * self.n_components, 5000))
                 for _ in range(n_passes):
-                    self._improve(subset)
+                    self._improve(subset, _PRIOR_FRAMES)
+                    self._split_heaviest(self.weights_ * len(subset) < _STARVED * frames_each, generator)
+
+    def _split_heaviest(self, starved: np.ndarray, generator: np.random.Generator) -> None:
+        """Move each Gaussian that holds only a few outliers to halve one of the heaviest."""
+        donors = np.argsort(-self.weights_)[: min(starved.sum(), (~starved).sum())]
+        takers = np.flatnonzero(starved)[: len(donors)]
+        nudges = 0.2 * np.sqrt(self.covariances_[donors]) * generator.standard_normal(self.means_[donors].shape)
+        self.means_[takers], self.means_[donors] = self.means_[donors] + nudges, self.means_[donors] - nudges
+        self.weights_[takers] = self.weights_[donors] = (self.weights_[takers] + self.weights_[donors]) / 2
+        self.covariances_[takers] = self.covariances_[donors]
 
     def _given(self, name: str, default: np.ndarray, *, positive: bool) -> np.ndarray:
         if getattr(self, name) is None:
@@ -159,8 +171,11 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
             )
         return value
 
-    def _improve(self, frames: np.ndarray) -> float:
-        """Run one EM pass, and return the mean log-likelihood before it."""
+    def _improve(self, frames: np.ndarray, prior_frames: float = 0.0) -> float:
+        """Run one EM pass, and return the mean log-likelihood before it.
+
+        `prior_frames` of the average variance keep Gaussians from collapsing on a small sample.
+        """
         gaussians = self._gaussians(frames.dtype)
         chunks = ((frames[part],) for part in slices(len(frames), _CHUNK))
         totals, log_likelihood = np.zeros(gaussians.coefficients.shape), 0.0
@@ -171,7 +186,9 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
         means, squares = np.hsplit(totals[:, 1:] / counts[:, None], 2)
         self.weights_ = counts / counts.sum()
         floor = self.variance_floor * np.abs(self.weights_ @ squares - (self.weights_ @ means) ** 2)
-        variances = np.maximum(squares - means**2, floor) + self.reg_covar
+        variances = squares - means**2
+        variances += (self.weights_ @ variances - variances) * (prior_frames / (counts + prior_frames))[:, None]
+        variances = np.maximum(variances, floor) + self.reg_covar
         # An empty Gaussian keeps its place, and may win frames later.
         alive = counts[:, None] > _EMPTY
         self.means_ = np.where(alive, means + gaussians.center, self.means_)

@@ -32,7 +32,7 @@ class GMMUBMVerifier(Verifier):
         Gaussians in the world model. With under 200 frames each, fewer are used, with a warning.
     relevance_factor : float, default=16.0
         The number of frames at which a mean moves halfway from the world's to the speaker's.
-    top_n : int or None, default=8
+    top_n : int or None, default=6
         Score each frame on this many of its best world Gaussians. None scores exactly.
     ubm : DiagonalGMM, optional
         A world model to clone and train in place of the default. Wrap a trained one, or a trained
@@ -70,7 +70,7 @@ class GMMUBMVerifier(Verifier):
         n_components: int = 200,
         *,
         relevance_factor: float = 16.0,
-        top_n: int | None = 8,
+        top_n: int | None = 6,
         ubm: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,

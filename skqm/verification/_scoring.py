@@ -14,8 +14,8 @@ from skqm._parallel import slices
 from skqm.verification._gaussians import Gaussians
 
 _TILE = 256  # speakers
-_BLOCK_CELLS = 1 << 21  # frames x best Gaussians x speakers
-_BLOCK_FRAMES = 2048
+_BLOCK_CELLS = 1 << 22  # frames x best Gaussians x speakers
+_BLOCK_FRAMES = 4096
 _CHUNK_FRAMES = 1 << 14
 _SPARE_CELLS = 30_000  # frames x speakers that cost as much as starting another batch
 _ARGMAX_LIMIT = 12
@@ -48,11 +48,13 @@ def mean_ratios(
     frames, owners = np.concatenate(matrices), np.repeat(np.arange(len(lengths)), lengths)
     totals = np.zeros((len(lengths), len(models)))
     size = min(_BLOCK_FRAMES, _BLOCK_CELLS // (top_n * max(min(len(models), _TILE), 32)) + 1)
+    # Gaussian by Gaussian and contiguous, the products run twice as fast.
+    tiles = [(tile, models[tile].transpose(1, 2, 0).copy()) for tile in slices(len(models), _TILE)]
     for block in slices(len(frames), size):
         starts = np.flatnonzero(np.diff(owners[block], prepend=-1))
         terms, bounds, mix = _group_by_gaussian(world, frames[block], top_n)
-        for tile in slices(len(models), _TILE):
-            ratios = _frame_ratios(terms, bounds, mix, models[tile])
+        for tile, coefficients in tiles:
+            ratios = _frame_ratios(terms, bounds, mix, coefficients)
             totals[owners[block][starts], tile] += np.add.reduceat(ratios, starts)
     return (totals / lengths[:, None]).astype(world.center.dtype)
 
@@ -97,10 +99,10 @@ def _largest(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _frame_ratios(
-    terms: np.ndarray, bounds: list[int], mix: sparse.csr_array, models: np.ndarray
+    terms: np.ndarray, bounds: list[int], mix: sparse.csr_array, coefficients: np.ndarray
 ) -> np.ndarray:
-    shifts = np.empty((len(terms), len(models)), terms.dtype)
-    for start, stop, speakers in zip(bounds, bounds[1:], models.transpose(1, 2, 0), strict=False):
+    shifts = np.empty((len(terms), coefficients.shape[2]), terms.dtype)
+    for start, stop, speakers in zip(bounds, bounds[1:], coefficients, strict=False):
         if stop > start:
             np.matmul(terms[start:stop], speakers, out=shifts[start:stop])
     limit = _limit(terms.dtype)
