@@ -109,7 +109,8 @@ def kaldi_scoring_seconds(verifier, matrices: list[np.ndarray]) -> float:
             seconds += (
                 _kaldi(
                     folder,
-                    f"gmm-global-get-frame-likes --average --gselect=ark:best {index}.gmm ark:feats ark:/dev/null",
+                    f"gmm-global-get-frame-likes --average --gselect=ark:best {index}.gmm "
+                    "ark:feats ark:/dev/null",
                 )
                 - start_up
             )

@@ -35,7 +35,8 @@ def main() -> None:
         },
     )
     print(
-        "\n| Work | Peer | skqm (s) | Peer (s) | Ratio | Target |\n| --- | --- | --- | --- | --- | --- |"
+        "\n| Work | Peer | skqm (s) | Peer (s) | Ratio | Target |\n| --- | --- | --- | --- | --- "
+        "| --- |"
     )
     for name in filter(stages.get, chosen):
         for work, peer, target, ours, theirs in stages[name](speech):
@@ -48,12 +49,14 @@ def main() -> None:
                 "" if target is None else f"{target:.3g}" + ", missed" * (theirs / ours < target)
             )
             print(
-                f"| {work} | {peer} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.3g} | {verdict} |",
+                f"| {work} | {peer} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.3g} | {verdict} "
+                "|",
                 flush=True,
             )
     if "growth" in chosen:
         print(
-            "\n| Work | Seconds | At ten times | Peak MB | At ten times |\n| --- | --- | --- | --- | --- |"
+            "\n| Work | Seconds | At ten times | Peak MB | At ten times |\n| --- | --- | --- | "
+            "--- | --- |"
         )
         for work, small, large in growth(speech):
             print(

@@ -111,7 +111,8 @@ def world_model(speech):
             if model.score(held_out) >= peer.score(held_out):
                 break
         ours = seconds(partial(model.fit, frames[:n_frames]))
-        work = f"World model, {n_frames // 1000}k frames, {n_components} Gaussians (held out: {model.score(held_out):.3f}, peer {peer.score(held_out):.3f})"
+        fit = f"held out: {model.score(held_out):.2f}, peer {peer.score(held_out):.2f}"
+        work = f"World model, {n_frames // 1000}k frames, {n_components} Gaussians ({fit})"
         yield work, "GaussianMixture", 10, ours, theirs
 
 
@@ -318,7 +319,7 @@ def start_up(_):
 
     theirs = python(
         "-c",
-        "from sklearn import cluster, frozen, metrics, model_selection, pipeline, tree; import pandas",
+        "from sklearn import cluster, frozen, metrics, model_selection, pipeline, tree",
     )
     yield (
         "import skqm",

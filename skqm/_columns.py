@@ -20,7 +20,8 @@ def score_positions(score_column: Any, names: Any, n_columns: int) -> list[int]:
         found = [place for place, name in enumerate(names) if is_named(name, "score")]
         if len(found) > 1:
             raise ValueError(
-                f"Several columns look like the score, {[names[p] for p in found]}; set score_column."
+                f"Several columns look like the score, {[names[p] for p in found]}; set "
+                "score_column."
             )
         return found or [0]
     positions = []
@@ -33,7 +34,8 @@ def score_positions(score_column: Any, names: Any, n_columns: int) -> list[int]:
             positions.append(names.index(column))
         else:
             raise ValueError(
-                f"score_column={column!r} is not among the columns of X: {names or f'{n_columns}, unnamed'}."
+                f"score_column={column!r} is not among the columns of X: "
+                f"{names or f'{n_columns}, unnamed'}."
             )
     if not positions or len(set(positions)) < len(positions):
         raise ValueError(f"score_column={score_column!r} must name one or more columns, each once.")

@@ -97,7 +97,7 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.lowest_margin_ = min(float(self._fit(evidence, is_client).min()), -_TIE)
         return self
 
-    def _learn_labels(self, y: ArrayLike) -> np.ndarray:
+    def _learn_labels(self, y: Any) -> np.ndarray:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."

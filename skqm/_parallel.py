@@ -15,7 +15,10 @@ _controller = cache(ThreadpoolController)
 
 
 def map_chunks(
-    function: Callable[..., Result], chunks: Iterable[tuple[Any, ...]], n_jobs: int | None, prefer: str = "threads"
+    function: Callable[..., Result],
+    chunks: Iterable[tuple[Any, ...]],
+    n_jobs: int | None,
+    prefer: str = "threads",
 ) -> Iterator[Result]:
     """Yield `function(*chunk)` in order. `parallel_config` overrides the preferred backend.
 

@@ -23,6 +23,12 @@ def check_fraction(value: Any, name: str, *, closed: bool = False) -> float:
     return float(value)
 
 
+def forget_columns(estimator: Any) -> None:
+    """Drop what an earlier `fit` on a table of numbers learned of its columns."""
+    for name in ("n_features_in_", "feature_names_in_"):
+        vars(estimator).pop(name, None)
+
+
 def output_names(estimator: Any, names: Collection[str], input_features: Any) -> np.ndarray:
     """Return `names` for `get_feature_names_out`, once `input_features` agrees with `fit`."""
     if input_features is not None:

@@ -14,7 +14,7 @@ from skqm._missing import Standardizer
 _MAX_ROWS = 3000  # of each class's hardest trials, and again of its others
 _TAIL = 0.005
 _SCORE_PENALTY = 0.1
-_OFFSET_PENALTY = 1.0  # the least that a quality column's weights are penalized
+_OFFSET_PENALTY = 5.0  # the least that a quality column's weights are penalized
 _SLOPE_PENALTY = 100.0
 _MAX_PENALTY = 1e6
 _MAX_LOG_SLOPE = 2.0
@@ -99,6 +99,7 @@ class RatioModel:
         """Minimize the cross-entropy with both classes weighing as much as the smaller one.
 
         A quality weight survives if its square is about `support` times its variance or more.
+        With 0, all survive under a fixed penalty.
         """
         scaler = Scaler.fit(evidence, is_client, rising)
         rows, weights = balanced_sample(evidence.score, is_client)

@@ -73,7 +73,7 @@ def _upper_bound(clients: np.ndarray, impostors: np.ndarray) -> float:
     misses = np.searchsorted(np.sort(clients), thresholds, "right") + 1
     false_alarms = len(impostors) - np.searchsorted(np.sort(impostors), thresholds, "right") + 1
     costs = misses / (len(clients) + 1) + np.exp(thresholds) * false_alarms / (len(impostors) + 1)
-    return float(thresholds[max(np.argmax(costs > 1) - 1, 0)])
+    return float(thresholds[max(int(np.argmax(costs > 1)) - 1, 0)])
 
 
 def ratio_interval(

@@ -107,7 +107,7 @@ def test_feature_names_and_set_output(estimator):
 def test_no_tag_silences_a_check(estimator):
     tags = get_tags(estimator)
     assert tags.input_tags.two_d_array
-    assert not (tags.no_validation or tags.non_deterministic or tags.input_tags.one_d_array)
+    assert not any([tags.no_validation, tags.non_deterministic, tags.input_tags.one_d_array])
     if is_classifier(estimator):
         assert tags.classifier_tags.poor_score == (
             type(estimator).__name__ in DECIDE_ON_THE_SCORE_ALONE

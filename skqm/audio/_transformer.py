@@ -14,7 +14,7 @@ from sklearn.utils.validation import validate_data
 from tqdm import tqdm
 
 from skqm._parallel import map_chunks, slices
-from skqm._params import check_option, output_names
+from skqm._params import check_option, forget_columns, output_names
 from skqm.audio._frames import Frames
 from skqm.audio._recordings import as_cells, distinct_cells, load_recording, recording_name
 
@@ -141,8 +141,7 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
                 load_recording(signals[row], self.sample_rate, name=recording_name(None, row))
             return np.fromiter(signals, object, len(signals))
         if reset:
-            vars(self).pop("n_features_in_", None)
-            vars(self).pop("feature_names_in_", None)
+            forget_columns(self)
         return cells
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -47,19 +47,23 @@ def _orient(trials: pd.DataFrame, path: Path, lower_is_better: bool) -> None:
     truth, score = trials["is_client"], trials["score"]
     if truth.all() or not truth.any():
         raise ValueError(
-            f"{path} has only {'client' if truth.all() else 'impostor'} trials; both kinds are needed."
+            f"{path} has only {'client' if truth.all() else 'impostor'} trials; both kinds are "
+            "needed."
         )
     if np.isinf(score).any():
         raise ValueError(
-            f"{path} has infinite scores. Replace them by large numbers, or by nan for trials that failed."
+            f"{path} has infinite scores. Replace them by large numbers, or by nan for trials that "
+            "failed."
         )
     if equal_error_rate(truth, -score) < equal_error_rate(truth, score):
         if lower_is_better:
             raise ValueError(
-                f"In {path}, clients score higher than impostors. Drop --lower-is-better, or check the labels."
+                f"In {path}, clients score higher than impostors. Drop --lower-is-better, or check "
+                "the labels."
             )
         raise ValueError(
-            f"In {path}, clients score lower than impostors. If the scores are distances, pass --lower-is-better; else check the labels."
+            f"In {path}, clients score lower than impostors. If the scores are distances, pass "
+            "--lower-is-better; else check the labels."
         )
 
 

@@ -16,7 +16,10 @@ EXPERIMENTS = {
     "calibration": "likelihood ratios from all evidence",
     "robustness": "few, useless and unheard data",
 }
-_OPTIONS = "channel|columns|trial_columns|format|impostors|utt2spk|speaker_pattern|speaker_level|measures|sample_rate"
+_OPTIONS = (
+    "channel|columns|trial_columns|format|impostors|utt2spk|speaker_pattern|speaker_level"
+    "|measures|sample_rate"
+)
 
 
 def in_flags(message: str) -> str:
@@ -81,7 +84,7 @@ def _reproduce(parser: ArgumentParser) -> None:
         default="speaker",
         help="plain 10-fold is the paper's, and leaks",
     )
-    _audio_options(parser)
+    _audio_options(parser, jobs=-1)
 
 
 def _quality(parser: ArgumentParser) -> None:
@@ -191,17 +194,22 @@ def _table_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--channel", type=int, help="the channel to read, from 0 (default: their mean)"
     )
-    _audio_options(parser)
+    _audio_options(parser, jobs=1)  # workers take seconds to start, longer than most jobs
 
 
-def _audio_options(parser: ArgumentParser) -> None:
+def _audio_options(parser: ArgumentParser, jobs: int) -> None:
     parser.add_argument(
         "--sample-rate",
         type=_positive,
         default=16000,
         help="of the analysis (default: %(default)s)",
     )
-    parser.add_argument("--jobs", type=int, default=-1, help="parallel jobs (default: one a core)")
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        default=jobs,
+        help="parallel jobs; -1 is one a core (default: %(default)s)",
+    )
 
 
 def _experiment(name: str) -> str:

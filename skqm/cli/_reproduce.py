@@ -54,16 +54,19 @@ def run(arguments: Namespace) -> int:
         else arguments.corpus
     )
     notes = [
-        f"Speech: {source}. It is a stand-in for the papers' BANCA, XM2VTS and TIMIT, and its noise and "
-        "channels are simulated, so compare patterns, not digits. Brackets hold 95% intervals over speakers."
+        f"Speech: {source}. It is a stand-in for the papers' BANCA, XM2VTS and TIMIT, and its "
+        "noise and channels are simulated, so compare patterns, not digits. Brackets hold 95% "
+        "intervals over speakers."
     ]
     if corpus is None and seeds != range(1):
         notes.append(
-            "The shipped tables are those of seed 0; without --corpus, a seed only changes the later random draws."
+            "The shipped tables are those of seed 0; without --corpus, a seed only changes the "
+            "later random draws."
         )
     if len(seeds) > 1:
         notes.append(
-            f"Figures are means over seeds {seeds[0]}-{seeds[-1]}, and so are the ends of one run's intervals."
+            f"Figures are means over seeds {seeds[0]}-{seeds[-1]}, and so are the ends of one "
+            "run's intervals."
         )
     publish(notes, arguments.out)
     for name in arguments.names or _RUNS:

@@ -81,7 +81,8 @@ def _trials(path: Path, enrolled: set[str]) -> pd.DataFrame:
     if (unknown := ~trials["claim"].isin(enrolled)).any():
         line = unknown.idxmax()
         raise ValueError(
-            f"{path}, line {line}: the claim {trials['claim'][line]!r} is not among the enrolled speakers, such as {sorted(enrolled)[:3]}."
+            f"{path}, line {line}: the claim {trials['claim'][line]!r} is not among the enrolled "
+            f"speakers, such as {sorted(enrolled)[:3]}."
         )
     if name := next((name for name in _LABEL_NAMES if name in trials), None):
         trials["is_client"] = parse_labels(trials.pop(name), path)

@@ -81,19 +81,24 @@ class ClassifierConfidence(ConfidenceEstimator):
         warn_of_rare_outcomes(outcomes(is_client, accepted), "Their side cannot be balanced.")
         rng = check_random_state(self.random_state)
         if self.estimator is None:
-            self._ratio = RatioModel.fit(evidence, is_client, self._normalized_scores(), support=1)
+            self._ratio = RatioModel.fit(evidence, is_client, self._normalized_scores(), support=0)
         else:
             self._filler = Standardizer.fit(evidence.quality[:: len(accepted) // _MAX_ROWS + 1])
         self.estimators_, self._shifts = {}, np.zeros(2)
         for side in (False, True):
-            groups = [np.flatnonzero((accepted == side) & (is_client == client)) for client in (False, True)]
+            groups = [
+                np.flatnonzero((accepted == side) & (is_client == client))
+                for client in (False, True)
+            ]
             samples = [rng.permutation(rows)[:_MAX_ROWS] for rows in groups]
             if min(map(len, groups)) < 2:
                 # The default's plain posterior holds; a classifier would have nothing to learn.
                 odds = 1 if self.estimator is None else (len(groups[1]) + 1) / (len(groups[0]) + 1)
                 self._shifts[int(side)] = np.log(odds)
             elif self.estimator is None:
-                self._shifts[int(side)] = _balancing_shift(*(self._ratio(evidence.rows(rows)) for rows in samples))
+                self._shifts[int(side)] = _balancing_shift(
+                    *(self._ratio(evidence.rows(rows)) for rows in samples)
+                )
             else:
                 self.estimators_[side] = self._fit_side(evidence, is_client, samples)
 

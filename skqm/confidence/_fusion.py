@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from skqm._params import check_option
 
 FUSIONS = ("weighted", "most_reliable", "mean", "sum")
-_FIXED_RULES = {"mean": np.mean, "median": np.median, "max": np.max, "min": np.min}
+_FIXED_RULES: dict[str, Any] = {"mean": np.mean, "median": np.median, "max": np.max, "min": np.min}
 
 
 def dialogue_rows(dialogues: Any, n_rows: int, limit: int) -> tuple[np.ndarray, pd.Index]:

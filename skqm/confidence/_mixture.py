@@ -57,7 +57,7 @@ class Mixture:
     def _maximize(
         cls, values: np.ndarray, weights: np.ndarray, scale: np.ndarray, prior: np.ndarray
     ) -> Self:
-        """A made-up row with the `prior` variances keeps a Gaussian from closing in on one trial."""
+        """A made-up row with the `prior` variances keeps a Gaussian from collapsing."""
         weights = weights + 1e-300
         counts = weights.sum(axis=1)
         means = weights @ values / counts[:, None]

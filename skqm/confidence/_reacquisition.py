@@ -133,7 +133,8 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
             return "sum" if self.fusion == "auto" else self.fusion
         if not isinstance(judge, ConfidenceEstimator):
             raise TypeError(
-                f"estimator must end in a confidence estimator or QualityCalibrator, not in {judge!r}."
+                "estimator must end in a confidence estimator or QualityCalibrator, not in "
+                f"{judge!r}."
             )
         if self.fusion == "sum":
             raise ValueError(

@@ -140,7 +140,8 @@ def _usable_speakers(corpus: pd.DataFrame) -> pd.Index:
         )
     if len(short):
         warnings.warn(
-            f"Left out {len(short)} speaker(s) with under {_N_RECORDINGS} recordings: {list(short[:10])}",
+            f"Left out {len(short)} speaker(s) with under {_N_RECORDINGS} recordings: "
+            f"{list(short[:10])}",
             stacklevel=4,
         )
     return usable

@@ -31,9 +31,9 @@ class QualityCalibrator(EvidenceClassifier):
     false_reject_cost, false_accept_cost : float, default=1.0
         With the prior, these set the decision's threshold. They leave `score_samples` alone, and
         `set_params` changes them on a fitted model.
-    regularization : float, default=6.0
-        The squared z-score that a quality weight needs in order to stay. The default drops
-        marginal ones, which gain little and mislead under conditions not seen in training.
+    regularization : float, default=2.0
+        The squared z-score that a quality weight needs in order to stay. Raise it to lean on the
+        scores, as when the trials will hold conditions that training lacks.
     score_column : str, int or list of them, optional
         A list fuses several verifiers. By default, as for `ScoreThreshold`.
     greater_is_better, pos_label
@@ -67,7 +67,7 @@ class QualityCalibrator(EvidenceClassifier):
         client_prior: float = 0.5,
         false_reject_cost: float = 1.0,
         false_accept_cost: float = 1.0,
-        regularization: float = 6.0,
+        regularization: float = 2.0,
         score_column: str | int | Sequence[str | int] | None = None,
         greater_is_better: bool = True,
         pos_label: Any = None,

@@ -57,10 +57,10 @@ def run(study: Study) -> Results:
     margins = {
         name: np.where(
             trials["score"].notna(),
-            held_out(trials, *system, folds, "decision_function", study.n_jobs),
+            held_out(trials, columns, model, folds, "decision_function", study.n_jobs),
             np.nan,
         )
-        for name, system in systems.items()
+        for name, (columns, model) in systems.items()
     }
     decisions = {name: margin > 0 for name, margin in margins.items()}
     table = error_table(truth, decisions, groups, random_state=study.seed)
@@ -84,7 +84,7 @@ def run(study: Study) -> Results:
         lambda frame: noise_remark(frame, "gain"),
     )
 
-    compared = {name: margins[name] for name in [*systems][:3] + [_ALL]}
+    compared = {name: margins[name] for name in [*list(systems)[:3], _ALL]}
     ratios = {name: margins[name] for name in (_ALONE, _ALL)}
     trust = {"by likelihood ratio": np.abs(margins[_ALL]), "by energy SNR": trials["energy_snr"]}
     yield Picture(

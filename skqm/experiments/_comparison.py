@@ -67,7 +67,7 @@ def gain_table(
     metric: Callable[..., float] = half_total_error_rate,
     **options: Any,
 ) -> pd.DataFrame:
-    """Return by how many percent each system lowers the baseline's metric, with a paired interval."""
+    """Return the percentage by which each system lowers the baseline's metric, paired."""
     rows = {}
     for name, output in outputs.items():
         change = _interval(
@@ -84,7 +84,8 @@ def noise_remark(frame: pd.DataFrame, column: str) -> str:
     """Say which of a column's gains have an interval that includes zero."""
     gains = frame.dropna(subset=column)
     unclear = gains.index[~(gains[f"{column} low"] * gains[f"{column} high"] > 0)]
-    return f"Within the noise in '{column}' (the 95% interval includes 0): {'; '.join(unclear) or 'none'}."
+    names = "; ".join(unclear.str.strip()) or "none"
+    return f"Within the noise in '{column}' (the 95% interval includes 0): {names}."
 
 
 def _interval(

@@ -89,9 +89,8 @@ def run(study: Study) -> Results:
     }
     evidence, truth = test[_SCORE_AND_SNR], test["is_client"]
     decisions = models["margin"].predict(evidence)
-    grid = pd.DataFrame(
-        {"score": np.linspace(*train["score"].quantile([0.001, 0.9999]), 1500), "energy_snr": 100.0}
-    )
+    low, high = train["score"].quantile([0.001, 0.9999])
+    grid = pd.DataFrame({"score": np.linspace(low, high, 1500), "energy_snr": 100.0})
 
     def draw_det(ax: Axes) -> None:
         confidences = {name: model.score_samples(evidence) for name, model in models.items()}

@@ -28,8 +28,10 @@ def evaluate(trials: pd.DataFrame, measures: list[str], prior: float) -> Results
     unscored = f" {score.isna().sum()} have a NaN score and are rejected." * bool(
         score.isna().any()
     )
-    yield f"{len(trials)} trials: {truth.sum()} of clients, {(~truth).sum()} of impostors.{unscored} {method}"
-    options = {"n_resamples": int(np.clip(_RESAMPLED_ROWS // len(trials), 40, 1000))}
+    yield f"{truth.sum()} client and {(~truth).sum()} impostor trials.{unscored} {method}"
+    options: dict[str, Any] = {
+        "n_resamples": int(np.clip(_RESAMPLED_ROWS // len(trials), 40, 1000))
+    }
     decisions = {"threshold": held_out(trials, ["score"], ScoreThreshold(), folds)}
     summary = (
         error_table(truth, decisions, groups, **options)
@@ -44,8 +46,9 @@ def evaluate(trials: pd.DataFrame, measures: list[str], prior: float) -> Results
         metrics[name] for name in ("min_dcf", "actual_dcf", "cllr", "min_cllr")
     ]
     remark = (
-        f"The DCF is normalized, with a client prior of {prior:g} and equal costs. The HTER is that of "
-        "a cross-validated threshold. actDCF and Cllr read the scores as natural-log likelihood ratios."
+        f"The DCF is normalized, with a client prior of {prior:g} and equal costs. The HTER is "
+        "that of a cross-validated threshold. actDCF and Cllr read the scores as natural-log "
+        "likelihood ratios."
     )
     yield Table("summary", "Error rates (%) and costs", summary, remark)
     curves = {"score": score}
@@ -62,7 +65,7 @@ def evaluate(trials: pd.DataFrame, measures: list[str], prior: float) -> Results
 
 
 def _folds(trials: pd.DataFrame) -> tuple[list[Any], pd.DataFrame | None, str]:
-    """Return the folds, the groups for intervals if speakers are known, and what to tell the user."""
+    """Return the folds, the speakers if they are known, and what to tell the user."""
     truth = trials["is_client"].to_numpy()
     n_splits = min(N_FOLDS, truth.sum(), (~truth).sum())
     if n_splits < 2:
@@ -141,10 +144,11 @@ def _gains(
     decisions: dict[str, np.ndarray],
     folds: Any,
     groups: Any,
-    options: dict[str, int],
+    options: dict[str, Any],
 ) -> Generator[Table, None, np.ndarray]:
     """Yield the table of gains, and return the calibrator's ratios."""
-    truth, gains, costs = trials["is_client"], [], {}
+    truth, gains = trials["is_client"], []
+    costs: dict[str, float] = {}
     for name, kind in (("trees", BoostedTreeClassifier), ("calibrator", QualityCalibrator)):
         alone, full = (
             held_out(

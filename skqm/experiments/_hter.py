@@ -48,7 +48,8 @@ def run(study: Study) -> Results:
         **{name: [name] for name in PAPER_MEASURES},
         "all five": list(PAPER_MEASURES),
     }
-    gains, paper = [], {}
+    gains = []
+    paper: dict[str, float] = {}
     for family, estimator in (
         ("trees", BoostedTreeClassifier(random_state=study.seed)),
         ("C4.5", _boosted_c45(truth, study.seed)),
@@ -103,9 +104,9 @@ def _shuffled(trials: pd.DataFrame, seed: int) -> np.ndarray:
 
 def _remark(table: pd.DataFrame) -> str:
     return (
-        "The deployed threshold is set on controlled trials only; the paper's baseline is 8.4% HTER "
-        "on BANCA. Most of the gain over it comes from training on all conditions. Quality earns "
-        "only the paired gain over the same model on the score alone. "
+        "The deployed threshold is set on controlled trials only; the paper's baseline is 8.4% "
+        "HTER on BANCA. Most of the gain over it comes from training on all conditions. Quality "
+        "earns only the paired gain over the same model on the score alone. "
     ) + noise_remark(table, "vs score alone")
 
 

@@ -85,7 +85,7 @@ def _compare(
     ]
     dialogues = pd.concat([starts[["speaker", "claim", "is_client"]] for starts, _ in runs])
     played = {name: pd.concat([results[name] for _, results in runs]) for name in runs[0][1]}
-    table = 100 * sum(rates) / len(rates)
+    table = 100 * (rates[0] + rates[1]) / 2
     scores = {name: each["score"].to_numpy() for name, each in played.items()}
     first = scores.pop(_FIRST)
     gains = gain_table(

@@ -58,7 +58,7 @@ def run(study: Study) -> Results:
 
 
 def _errors(study: Study, trials: pd.DataFrame, unheard: tuple[str, ...] = ()) -> pd.DataFrame:
-    """Return the HTER for each choice of evidence, on all heard trials and each unheard condition."""
+    """Return each choice of evidence's HTER on the heard trials and on each unheard condition."""
     heard = ~trials["condition"].isin(unheard).to_numpy()
     folds = [(train[heard[train]], test) for train, test in study.folds(trials)]
     choices = {
@@ -78,7 +78,7 @@ def _errors(study: Study, trials: pd.DataFrame, unheard: tuple[str, ...] = ()) -
 
 
 def _unheard_conditions(study: Study, corpus: pd.DataFrame) -> dict[str, Callable[..., np.ndarray]]:
-    # Clients' speech played backward: other talkers than the cohort's, and words that none has said.
+    # Only clients are left as other talkers, so they are played backward: no test speech recurs.
     talkers = np.sort(corpus["speaker"].unique())[::5][:_N_TALKERS]
     voices = [
         np.concatenate(list(study.read(corpus["recording"][corpus["speaker"] == talker][:10])))[

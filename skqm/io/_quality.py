@@ -34,7 +34,8 @@ def join_quality(trials: pd.DataFrame, quality: FilePath) -> pd.DataFrame:
     check_filled(table, [key], quality)
     if (repeated := table[key].duplicated()).any():
         raise ValueError(
-            f"{quality}, line {repeated.idxmax()}: {table[key][repeated].iloc[0]!r} stands there twice."
+            f"{quality}, line {repeated.idxmax()}: {table[key][repeated].iloc[0]!r} stands there "
+            "twice."
         )
     measures = table.set_index(key).select_dtypes("number")
     if measures.empty:
@@ -51,8 +52,9 @@ def join_quality(trials: pd.DataFrame, quality: FilePath) -> pd.DataFrame:
             continue
         if (rows < 0).any():
             raise ValueError(
-                f"{quality} has no row for {ids[rows < 0].iloc[0]!r}, nor for {ids[rows < 0].nunique() - 1} "
-                f"more. Ids must match in full; its own look like {measures.index[0]!r}."
+                f"{quality} has no row for {ids[rows < 0].iloc[0]!r}, nor for "
+                f"{ids[rows < 0].nunique() - 1} more. Ids must match in full; its own look like "
+                f"{measures.index[0]!r}."
             )
         sides.append(measures.iloc[rows].set_axis(trials.index).add_prefix(f"{side}_"))
     return pd.concat(sides, axis=1)

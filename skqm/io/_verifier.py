@@ -37,8 +37,9 @@ def save_verifier(verifier: Any, path: str | os.PathLike[str]) -> None:
     for step, known in (*((step, _FRONT_ENDS) for step in front_end), (final, _VERIFIERS)):
         if type(step) not in known.values():
             raise TypeError(
-                f"Cannot save {type(step).__name__} without pickle; the file holds {' or '.join(known)} "
-                "there. Save the verifier alone, and put your own front end before it after loading."
+                f"Cannot save {type(step).__name__} without pickle; the file holds "
+                f"{' or '.join(known)} there. Save the verifier alone, and put your own front end "
+                "before it after loading."
             )
     header = {
         "format": FORMAT,
@@ -76,9 +77,9 @@ def load_verifier(path: str | os.PathLike[str]) -> Any:
     """
     with Path(path).open("rb") as file:
         try:
+            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > _MAX_BYTES:
+                raise ValueError(f"it unpacks to over {_MAX_BYTES >> 30} GB")
             with np.lib.npyio.NpzFile(file) as archive:
-                if sum(entry.file_size for entry in archive.zip.infolist()) > _MAX_BYTES:
-                    raise ValueError(f"it unpacks to over {_MAX_BYTES >> 30} GB")
                 header = json.loads(archive["header"].tobytes())
                 if header["format"] != FORMAT:
                     raise ValueError(f"its format is {header['format']!r}")
@@ -106,7 +107,7 @@ def _rebuild(header: dict[str, Any], archive: Any) -> Any:
     speakers, models = header["speakers"], archive["models"]
     if isinstance(verifier, GMMUBMVerifier):
         ubm = DiagonalGMM(len(archive["weights"]))
-        vars(ubm).update({f"{name}_": archive[name] for name in _UBM_ARRAYS})
+        ubm.weights_, ubm.means_, ubm.covariances_ = (archive[name] for name in _UBM_ARRAYS)
         ubm.n_features_in_ = verifier.n_dimensions_ = ubm.means_.shape[1]
         verifier._adopt(ubm, models.dtype)
         shape: tuple[int, ...] = (len(speakers), ubm.n_components, 1 + verifier.n_dimensions_)

@@ -121,7 +121,7 @@ def quality_dependence(
         "correlation": partial_correlation,
         "information": normalized_mutual_information,
     }
-    groups = {
+    groups: dict[str, Any] = {
         "impostors": ~is_client,
         "clients": is_client,
         "all": slice(None),

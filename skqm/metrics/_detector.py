@@ -34,7 +34,8 @@ def detector_errors(y_true: ArrayLike, y_pred: ArrayLike) -> dict[str, float]:
         or not np.isin([speech, detected], [0, 1]).all()
     ):
         raise ValueError(
-            f"y_true and y_pred must hold one boolean a sample; their shapes are {speech.shape} and {detected.shape}."
+            f"y_true and y_pred must hold one boolean a sample; their shapes are {speech.shape} "
+            f"and {detected.shape}."
         )
     speech, detected = speech.astype(bool), detected.astype(bool)
     wrong, time = speech != detected, np.arange(len(speech))

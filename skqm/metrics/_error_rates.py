@@ -24,7 +24,8 @@ def truth_and_decisions(
     labels = binary_labels(y_true, "y_true")
     if y_pred.shape != y_true.shape:
         raise ValueError(
-            f"y_pred must hold one decision for each of the {len(y_true)} trials, but has shape {y_pred.shape}."
+            f"y_pred must hold one decision for each of the {len(y_true)} trials, but has shape "
+            f"{y_pred.shape}."
         )
     known = (y_pred == labels[0]) | (y_pred == labels[1])
     if not known.all():

@@ -17,7 +17,8 @@ def split_scores(
     is_client, scores = client_mask(y_true, pos_label), np.asarray(y_score)
     if scores.shape != is_client.shape:
         raise ValueError(
-            f"y_score must hold one score for each of the {len(is_client)} trials, but has shape {scores.shape}."
+            f"y_score must hold one score for each of the {len(is_client)} trials, but has shape "
+            f"{scores.shape}."
         )
     scores = scores.astype(float, copy=False)
     if np.isnan(scores.min()):

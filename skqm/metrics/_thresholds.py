@@ -15,7 +15,7 @@ def fit_threshold(
     greater_is_better: bool,
     target_far: float = 0.01,
 ) -> float:
-    """Return the threshold in the user's own units; `scores` are turned so that higher is better."""
+    """Return the threshold in the user's units; `scores` come turned so that higher is better."""
     if isinstance(rule, Real) and rule == rule:
         return float(rule)
     if rule not in ("eer", "min_hter", "far"):

@@ -52,7 +52,7 @@ class ErrorRejectDisplay(Display):
     def from_predictions(
         cls,
         y_true: ArrayLike,
-        y_pred: ArrayLike,
+        y_pred: Any,
         confidence: Any,
         *,
         y_retry: Any = None,

@@ -43,7 +43,7 @@ class QualityScoreDisplay(Display):
     def from_estimator(
         cls, estimator: Any, X: Any, y: ArrayLike, measure: str | int, *, ax: Axes | None = None
     ) -> Self:
-        """Plot the score that a fitted estimator reads over the column `measure` of its evidence."""
+        """Plot a fitted estimator's score column over the column `measure` of its evidence."""
         outputs, client = responses(
             estimator, X, lambda final, table: (base_scores(final, table), _column(table, measure))
         )
@@ -52,7 +52,15 @@ class QualityScoreDisplay(Display):
 
     def _draw(self, ax: Axes) -> None:
         for (name, points), marker in zip(self.curves.items(), "xo", strict=True):
-            ax.scatter(*points, s=9, marker=marker, linewidths=0.6, alpha=0.5, label=plain(name))
+            ax.scatter(
+                points[0],
+                points[1],
+                s=9,
+                marker=marker,
+                linewidths=0.6,
+                alpha=0.5,
+                label=plain(name),
+            )
 
 
 class QualityDensityDisplay(Display):
@@ -72,7 +80,8 @@ class QualityDensityDisplay(Display):
         """Plot kernel densities; with `balanced`, clients and impostors weigh the same in each."""
         is_client, accepted = truth_and_decisions(y_true, y_pred, None)
         values = np.asarray(quality, float)
-        grid, curves = np.linspace(*np.nanquantile(values, [0.0005, 0.9995]), 300), {}
+        low, high = np.nanquantile(values, [0.0005, 0.9995])
+        grid, curves = np.linspace(low, high, 300), {}
         for label, rows in (("right", is_client == accepted), ("wrong", is_client != accepted)):
             rows = rows & ~np.isnan(values)
             groups = (

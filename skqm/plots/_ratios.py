@@ -1,5 +1,6 @@
 """The forensic plots of likelihood ratios."""
 
+from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
@@ -18,15 +19,16 @@ class _RatioDisplay(Display):
     _labels: tuple[str, str]
 
     @staticmethod
+    @abstractmethod
     def _curves(name: str, clients: np.ndarray, impostors: np.ndarray) -> dict[str, np.ndarray]:
-        raise NotImplementedError
+        """Return one system's two curves."""
 
     @classmethod
     def from_predictions(
         cls, y_true: ArrayLike, y_score: Any, *, pos_label: Any = None, ax: Axes | None = None
     ) -> Self:
         """Plot natural-log likelihood ratios: one array, or a dict of them by name."""
-        curves = {}
+        curves: dict[str, np.ndarray] = {}
         for name, ratios in named(y_score, "ratios").items():
             curves |= cls._curves(name, *split_scores(y_true, ratios, pos_label, missing=0.0))
         return cls(curves, xlabel=cls._labels[0], ylabel=cls._labels[1]).plot(ax)

@@ -13,7 +13,7 @@ from sklearn.utils import Tags, assert_all_finite, check_consistent_length, colu
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skqm._params import output_names
+from skqm._params import forget_columns, output_names
 from skqm.audio._recordings import FILE_TYPES, as_cells, distinct_cells, object_column
 from skqm.verification._gmm import FLOAT_TYPES
 
@@ -29,6 +29,7 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
 
     models_: np.ndarray
     classes_: np.ndarray
+    takes_matrices_: bool
 
     @abstractmethod
     def _fit_world(self, matrices: np.ndarray) -> None:
@@ -63,7 +64,7 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : a front end's column, a list of matrices, or an array of shape (n_recordings, n_features)
+        X : a front end's column, a list of matrices, or a table with one vector a recording
             Recordings without speech are left out.
         y : array-like of shape (n_recordings,)
             The speaker of each recording.
@@ -90,7 +91,8 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
             )
         if len(self.classes_) and isinstance(speakers[0], str) != isinstance(self.classes_[0], str):
             raise TypeError(
-                f"Speaker {_listed(speakers[:1])} is not of the type of {_listed(self.classes_[:1])}."
+                f"Speaker {_listed(speakers[:1])} is not of the type of "
+                f"{_listed(self.classes_[:1])}."
             )
         names = np.concatenate([self.classes_, speakers]) if len(self.classes_) else speakers
         order = names.argsort()
@@ -129,10 +131,10 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_trials,)
             A recording without speech gets NaN.
         """
-        matrices, claims = self._matrices(X), column_or_1d(claims)
-        check_consistent_length(matrices, claims)
+        matrices, places = self._matrices(X), self._places(column_or_1d(claims))
+        check_consistent_length(matrices, places)
         first, inverse = distinct_cells(matrices)
-        return self._score_pairs(matrices[first], inverse, self._places(claims))
+        return self._score_pairs(matrices[first], inverse, places)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each recording's mean log-likelihood under the world model, or NaN."""
@@ -209,8 +211,7 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
             # A row of NaN is how an embedding says "no speech".
             cells = object_column([np.nan if np.isnan(row).all() else row for row in table])
         elif reset:
-            vars(self).pop("n_features_in_", None)
-            vars(self).pop("feature_names_in_", None)
+            forget_columns(self)
         first, inverse = distinct_cells(cells)
         arrays = [self._as_array(cells[row], row) for row in first]
         if vectors := [array for array in arrays if array.ndim == 1]:
@@ -221,7 +222,8 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
             self.n_dimensions_ = min(widths, default=0)
         if widths - {self.n_dimensions_}:
             raise ValueError(
-                f"X has features of {sorted(widths)} dimensions, where {self.n_dimensions_} are expected."
+                f"X has features of {sorted(widths)} dimensions, where {self.n_dimensions_} are "
+                "expected."
             )
         return object_column([np.atleast_2d(array) for array in arrays])[inverse]
 

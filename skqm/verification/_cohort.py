@@ -34,15 +34,17 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
     ======================================  ==================================================
     `world_likelihood`                      The recording's log-likelihood under the world.
     `cohort_mean`, `cohort_std`             Its scores against the cohort's models.
-    `cohort_top_mean`, `cohort_top_std`     The best of those scores.
+    `cohort_top_mean`, `cohort_top_std`     The best of them.
+    `cohort_z_mean`, `cohort_z_std`         Those scores again, each Z-normalized. They stray
+                                            from 0 and 1 under noise the cohort has not heard.
     `claim_mean`, `claim_std`               The claimed model's scores on cohort recordings,
                                             weighted by their likeness in quality.
     `z_norm`                                The score normalized by these two. A threshold on
                                             it is a threshold of each user's own.
     `t_norm`                                The score normalized by the cohort's models.
     `s_norm`                                Adaptive S-norm, from the best of both sides.
-    `zt_norm`                               `z_norm`, normalized by the `z_norm` scores of
-                                            the cohort's models. The strongest column.
+    `zt_norm`                               `z_norm`, normalized by `cohort_z_mean` and
+                                            `cohort_z_std`. The strongest column.
     ======================================  ==================================================
 
     `fit` analyzes the cohort and learns nothing from the trials. So fit it once and wrap it in
@@ -88,7 +90,7 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
     >>> verifier = verifier.fit(clients["recording"], clients["speaker"])
     >>> evidence = CohortEvidence(FrozenEstimator(verifier), cohort)
     >>> evidence.fit_transform([("s000", corpus["recording"][0])]).shape
-    (1, 11)
+    (1, 13)
     """
 
     def __init__(

@@ -148,15 +148,26 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
                 subset = sample(max(frames_each * self.n_components, 5000))
                 for _ in range(n_passes):
                     self._improve(subset, _PRIOR_FRAMES)
-                    self._split_heaviest(self.weights_ * len(subset) < _STARVED * frames_each, generator)
+                    self._split_heaviest(
+                        self.weights_ * len(subset) < _STARVED * frames_each, generator
+                    )
 
     def _split_heaviest(self, starved: np.ndarray, generator: np.random.Generator) -> None:
         """Move each Gaussian that holds only a few outliers to halve one of the heaviest."""
         donors = np.argsort(-self.weights_)[: min(starved.sum(), (~starved).sum())]
         takers = np.flatnonzero(starved)[: len(donors)]
-        nudges = 0.2 * np.sqrt(self.covariances_[donors]) * generator.standard_normal(self.means_[donors].shape)
-        self.means_[takers], self.means_[donors] = self.means_[donors] + nudges, self.means_[donors] - nudges
-        self.weights_[takers] = self.weights_[donors] = (self.weights_[takers] + self.weights_[donors]) / 2
+        nudges = (
+            0.2
+            * np.sqrt(self.covariances_[donors])
+            * generator.standard_normal(self.means_[donors].shape)
+        )
+        self.means_[takers], self.means_[donors] = (
+            self.means_[donors] + nudges,
+            self.means_[donors] - nudges,
+        )
+        self.weights_[takers] = self.weights_[donors] = (
+            self.weights_[takers] + self.weights_[donors]
+        ) / 2
         self.covariances_[takers] = self.covariances_[donors]
 
     def _given(self, name: str, default: np.ndarray, *, positive: bool) -> np.ndarray:
@@ -187,7 +198,9 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
         self.weights_ = counts / counts.sum()
         floor = self.variance_floor * np.abs(self.weights_ @ squares - (self.weights_ @ means) ** 2)
         variances = squares - means**2
-        variances += (self.weights_ @ variances - variances) * (prior_frames / (counts + prior_frames))[:, None]
+        variances += (self.weights_ @ variances - variances) * (
+            prior_frames / (counts + prior_frames)
+        )[:, None]
         variances = np.maximum(variances, floor) + self.reg_covar
         # An empty Gaussian keeps its place, and may win frames later.
         alive = counts[:, None] > _EMPTY

@@ -10,11 +10,12 @@ from skqm._parallel import slices
 
 COLUMNS = (
     *("world_likelihood", "cohort_mean", "cohort_std", "cohort_top_mean", "cohort_top_std"),
-    *("claim_mean", "claim_std", "z_norm", "t_norm", "s_norm", "zt_norm"),
+    *("cohort_z_mean", "cohort_z_std", "claim_mean", "claim_std"),
+    *("z_norm", "t_norm", "s_norm", "zt_norm"),
 )
 _WORLD_WEIGHT = 0.5  # the world likelihood tells of the speaker as well as of the quality
 _NEIGHBORS = 0.1  # the kernel widens until it covers this share of the cohort
-_POOLING = 0.25  # of a model's variance comes from the cohort's mean variance
+_POOLING = 0.5  # of a model's variance comes from the cohort's mean variance
 _MIN_TOP = 5
 _TINY_VARIANCE = 1e-12
 _BLOCK = 256
@@ -95,7 +96,9 @@ class CohortScores:
         z_norm = _normalize(score, claim)
         s_norm = (_normalize(score, top) + _normalize(score, self.top_moments[:, claims])) / 2
         norms = z_norm, _normalize(score, cohort), s_norm, _normalize(z_norm, rivals[:, recordings])
-        return np.column_stack([quality[recordings, 0], *cohort, *top, *claim, *norms])
+        return np.column_stack(
+            [quality[recordings, 0], *cohort, *top, *rivals[:, recordings], *claim, *norms]
+        )
 
     def _similar_moments(
         self, quality: np.ndarray, models: np.ndarray

@@ -76,7 +76,7 @@ def _group_by_gaussian(
     rows = np.empty(len(order), np.int32)
     rows[order] = np.arange(len(order))
     mix = sparse.csr_array(
-        (posteriors.T.ravel(), rows, np.arange(0, len(order) + 1, top_n, np.int32)),
+        (posteriors.T.ravel(), rows, np.arange(0, len(order) + 1, top_n, dtype=np.int32)),
         shape=(len(frames), len(order)),
     )
     bounds = [0, *np.bincount(best, minlength=n_components).cumsum().tolist()]

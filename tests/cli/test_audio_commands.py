@@ -14,7 +14,11 @@ from skqm.io import load_verifier, read_scores, read_table
 
 
 def test_version_and_help_import_nothing_heavy():
-    code = "import sys, skqm.cli\ntry: skqm.cli.main(['--version'])\nfinally: print('numpy' in sys.modules)"
+    code = (
+        "import sys, skqm.cli\n"
+        "try: skqm.cli.main(['--version'])\n"
+        "finally: print('numpy' in sys.modules)"
+    )
     assert subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     ).stdout.split() == ["skqm", skqm.__version__, "False"]

@@ -1,0 +1,39 @@
+"""Sphinx's configuration."""
+
+import skqm
+
+project, release, author = "skqm", skqm.__version__, "the skqm developers"
+copyright = f"2027, {author}"
+extensions = [
+    "myst_parser",
+    "numpydoc",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx_gallery.gen_gallery",
+]
+exclude_patterns = ["_build", "_templates"]
+templates_path = ["_templates"]
+html_theme, html_title, html_show_sourcelink = "furo", "skqm", False
+default_role = "literal"
+myst_heading_anchors = 2
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+toc_object_entries = False
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "auto_examples",
+    "download_all_examples": False,
+    "within_subsection_order": "FileNameSortKey",
+    "abort_on_example_error": True,
+    "write_computation_times": False,
+}
+
+
+def skip_routing(app, what, name, obj, skip, options):
+    """Leave out the methods that scikit-learn adds to every estimator."""
+    common = name in ("get_metadata_routing", "get_params", "set_params", "count", "index")
+    return True if common or name.endswith("_request") else None
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", skip_routing)

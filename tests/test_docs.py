@@ -1,0 +1,43 @@
+"""The code in the README and the manual runs. The examples run when the manual is built."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import skqm
+from skqm.cli._parser import build_parser
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "__main__"})
+
+
+def test_commands_parse():
+    shell = "\n".join(block for page in PAGES for block in blocks(page, "sh"))
+    commands = [
+        build_parser().parse_args(shlex.split(line, comments=True)).command
+        for line in re.findall(r"(?:^|&& )skqm (.*)", shell, re.M)
+    ]
+    assert set(commands) == {"reproduce", "quality", "score", "evaluate"}
+
+
+def test_the_reference_lists_every_public_name():
+    reference = set(re.findall(r"\w+", (ROOT / "docs" / "api.rst").read_text()))
+    packages = [getattr(skqm, name) for name in skqm.__all__ if name.islower()]
+    assert {name for package in packages for name in package.__all__} - reference == {
+        "MEASURES",
+        "PAPER_MEASURES",
+    }
