@@ -29,11 +29,11 @@ sphinx_gallery_conf = {
 }
 
 
-def skip_routing(app, what, name, obj, skip, options):
-    """Leave out the methods that scikit-learn adds to every estimator."""
-    common = name in ("get_metadata_routing", "get_params", "set_params", "count", "index")
-    return True if common or name.endswith("_request") else None
+def skip_inherited(app, what, name, obj, skip, options):
+    """Leave out the methods that scikit-learn gives every estimator."""
+    inherited = str(getattr(obj, "__module__", "")).startswith("sklearn")
+    return True if inherited or name.endswith("_request") else None
 
 
 def setup(app):
-    app.connect("autodoc-skip-member", skip_routing)
+    app.connect("autodoc-skip-member", skip_inherited)

@@ -94,6 +94,6 @@ def make_evidence():
 
 @pytest.fixture(scope="session")
 def real_corpus():
-    if "SKQM_CORPUS" not in os.environ:
+    if not os.environ.get("SKQM_CORPUS"):
         pytest.skip("SKQM_CORPUS names no corpus")
     return Path(os.environ["SKQM_CORPUS"])

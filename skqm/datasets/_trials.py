@@ -31,7 +31,7 @@ LABEL_COLUMNS = [
     "presentation",
     "added_snr",
 ]
-_SPEAKERS_PER_BATCH = 20
+_SPEAKERS_PER_BATCH = 16
 
 
 def build_trials(

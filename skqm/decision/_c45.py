@@ -53,7 +53,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         The number of tests on the longest path.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if X had string column names.
 
     Notes

@@ -50,7 +50,7 @@ class TippettDisplay(_RatioDisplay):
     """For each class, the share of trials whose likelihood ratio exceeds a value."""
 
     _labels = "log10 likelihood ratio", "Trials above it (%)"
-    _legend_place = "lower left"
+    _legend_place = "upper right"
 
     @staticmethod
     def _curves(name: str, clients: np.ndarray, impostors: np.ndarray) -> dict[str, np.ndarray]:

@@ -49,7 +49,7 @@ class GMMUBMVerifier(Verifier):
         The enrolled speakers, sorted.
     ubm_ : DiagonalGMM
     n_components_ : int
-    means_ : ndarray of shape (n_speakers, n_components_, n_dimensions)
+    means_ : ndarray of shape (n_speakers, n_components, n_dimensions)
         The adapted means.
 
     Examples

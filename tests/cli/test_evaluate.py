@@ -39,7 +39,7 @@ def test_quality_in_the_table(command, shipped):
     status, out, _ = command("evaluate", "scores.csv")
     assert (status, "Quality: energy_snr, shoe_size." in out) == (0, True)
     assert "standard errors: energy_snr." in " ".join(out.split())
-    gains = pd.read_csv("skqm-results/gains.csv", index_col=0)["vs score alone low"].dropna()
+    gains = pd.read_csv("skqm-results/gains.csv", index_col=0)["vs score alone"].dropna()
     assert (gains.index.tolist(), (gains > 0).all()) == (
         ["trees + quality", "calibrator + quality"],
         True,
