@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.utils import Tags, assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -119,9 +120,10 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         scores = table[:, self.score_positions_] * self._orientation
         missing = np.isnan(scores).any(axis=1)
         scored = ~missing if missing.any() else slice(None)
-        return Evidence(scores, np.delete(table, self.score_positions_, axis=1)).rows(
-            scored
-        ), scored
+        quality = np.delete(table, self.score_positions_, axis=1)
+        if not self.greater_is_better:
+            quality[:, self._normalized_scores()] *= -1
+        return Evidence(scores, quality).rows(scored), scored
 
     def _quality_names(self) -> np.ndarray:
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
@@ -177,8 +179,10 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         log_odds = np.copysign(np.abs(self._log_odds(margin)).clip(_TIE), margin)
         return expit(np.column_stack([-log_odds, log_odds]))
 
-    def score(self, X: Any, y: ArrayLike) -> float:
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return 1 - HTER, which weighs clients and impostors the same."""
+        if sample_weight is not None:
+            return balanced_accuracy_score(y, self.predict(X), sample_weight=sample_weight)
         return 1 - half_total_error_rate(column_or_1d(y), self.predict(X))
 
     def __sklearn_tags__(self) -> Tags:

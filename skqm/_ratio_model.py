@@ -9,16 +9,15 @@ from scipy.optimize import lsq_linear
 from scipy.special import expit
 
 from skqm._evidence import Evidence
-from skqm._missing import Standardizer
+from skqm._scaling import Scaler
 
 _MAX_ROWS = 3000  # of each class's hardest trials, and again of its others
-_TAIL = 0.005
 _SCORE_PENALTY = 0.1
-_OFFSET_PENALTY = 5.0  # the least that a quality column's weights are penalized
+_WARP_PENALTY = 1.0  # this and the next two are the least; the data may raise them
+_OFFSET_PENALTY = 5.0
 _SLOPE_PENALTY = 100.0
 _MAX_PENALTY = 1e6
 _MAX_LOG_SLOPE = 2.0
-_FARTHEST_SCORE = 10.0
 _ADAPT_FROM = 4  # steps before the penalties may move
 _MAX_STEPS = 40
 _TOLERANCE = 2e-3
@@ -45,44 +44,6 @@ def balanced_sample(score: np.ndarray, is_client: np.ndarray) -> tuple[np.ndarra
 
 
 @dataclass(frozen=True)
-class Scaler:
-    """Turn evidence into scores and quality columns of unit scale, without gaps."""
-
-    rising: np.ndarray
-    center: np.ndarray
-    scale: np.ndarray
-    standardize: Standardizer
-
-    @classmethod
-    def fit(cls, evidence: Evidence, is_client: np.ndarray, rising: np.ndarray) -> Self:
-        """Learn the scales. `rising` flags the quality columns that are normalized scores."""
-        rising = rising & ~np.isnan(evidence.quality).all(axis=0)
-        rng = np.random.default_rng(0)
-        both = evidence.rows(
-            np.concatenate(
-                [
-                    np.resize(rng.permutation(np.flatnonzero(side)), _MAX_ROWS)
-                    for side in (is_client, ~is_client)
-                ]
-            )
-        )
-        low, high = np.ma.filled(
-            np.nanquantile(np.hstack([both.scores, both.quality[:, rising]]), [0.15, 0.85], axis=0)
-        )
-        scale = np.where(high > low, (high - low) / 2, 1.0)
-        return cls(
-            rising, (low + high) / 2, scale, Standardizer.fit(both.quality[:, ~rising], _TAIL)
-        )
-
-    def __call__(self, evidence: Evidence) -> Evidence:
-        scores = (
-            np.hstack([evidence.scores, evidence.quality[:, self.rising]]) - self.center
-        ) / self.scale
-        np.copyto(scores, scores[:, :1].copy(), where=np.isnan(scores))
-        return Evidence(scores, self.standardize(evidence.quality[:, ~self.rising]))
-
-
-@dataclass(frozen=True)
 class RatioModel:
     """`exp(quality @ slopes) * (scores @ score_weights + quality @ offsets + intercept)`.
 
@@ -98,15 +59,14 @@ class RatioModel:
     ) -> Self:
         """Minimize the cross-entropy with both classes weighing as much as the smaller one.
 
-        A quality weight survives if its square is about `support` times its variance or more.
-        With 0, all survive under a fixed penalty.
+        A warp's or a measure's weight survives if its square is about `support` times its variance
+        or more. With 0, all survive under a fixed penalty.
         """
         scaler = Scaler.fit(evidence, is_client, rising)
         rows, weights = balanced_sample(evidence.score, is_client)
-        scores, quality = scaler(evidence.rows(rows))
         weights *= min(np.count_nonzero(is_client), np.count_nonzero(~is_client))
-        sample = Evidence(scores.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE), quality)
-        return cls(scaler, _minimize(sample, is_client[rows], weights, support))
+        sample, n_plain = scaler(evidence.rows(rows)), len(scaler.scale)
+        return cls(scaler, _minimize(sample, is_client[rows], weights, n_plain, support))
 
     def __call__(self, evidence: Evidence) -> np.ndarray:
         return _ratios(self.scaler(evidence), self.parameters)[0]
@@ -117,24 +77,32 @@ def _ratios(evidence: Evidence, parameters: np.ndarray) -> tuple[np.ndarray, np.
     n_scores = evidence.scores.shape[1]
     offsets, slopes = parameters[1 + n_scores :].reshape(2, -1)
     factor = np.exp((evidence.quality @ slopes).clip(-_MAX_LOG_SLOPE, _MAX_LOG_SLOPE))
+    intercept, score_weights = parameters[0], parameters[1 : 1 + n_scores]
     return factor * (
-        parameters[0] + evidence.scores @ parameters[1 : 1 + n_scores] + evidence.quality @ offsets
+        evidence.scores @ score_weights + evidence.quality @ offsets + intercept
     ), factor
 
 
 def _minimize(
-    evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, support: float
+    evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, n_plain: int, support: float
 ) -> np.ndarray:
-    """Take Gauss-Newton steps, and between them raise the penalty of each quality weight that
+    """Take Gauss-Newton steps, and between them raise the penalty of each optional weight that
     the data do not support (MacKay's evidence rule). So useless columns drop out.
     """
-    n_scores, n_measures = evidence.scores.shape[1], evidence.quality.shape[1]
-    sizes = [1, n_scores, n_measures, n_measures]
-    least = np.repeat([1e-3, _SCORE_PENALTY, _OFFSET_PENALTY, _SLOPE_PENALTY], sizes)
-    lower = np.repeat([-np.inf, 0, -np.inf, -np.inf], sizes)
-    parameters, penalties = np.repeat([0, 1 / n_scores, 0, 0], sizes), least.copy()
+    n_warps, n_measures = evidence.scores.shape[1] - n_plain, evidence.quality.shape[1]
+    sizes, *settings = zip(
+        # how many, start, lower bound, least penalty
+        (1, 0.0, -np.inf, 1e-3),
+        (n_plain, 1 / n_plain, 0.0, _SCORE_PENALTY),
+        (n_warps, 0.0, 0.0, _WARP_PENALTY),
+        (n_measures, 0.0, -np.inf, _OFFSET_PENALTY),
+        (n_measures, 0.0, -np.inf, _SLOPE_PENALTY),
+        strict=True,
+    )
+    parameters, lower, least = np.array(settings).repeat(np.array(sizes), axis=1)
+    penalties, optional = least.copy(), slice(1 + n_plain, None)
     linear = np.column_stack([np.ones(len(weights)), *evidence]).T.copy()
-    signs, adaptive = np.where(is_client, -1, 1), slice(1 + n_scores, None)
+    signs = np.where(is_client, -1, 1)
 
     def cost(candidate: np.ndarray) -> float:
         errors = signs * _ratios(evidence, candidate)[0]
@@ -145,7 +113,7 @@ def _minimize(
 
     for step in range(_MAX_STEPS):
         ratios, factor = _ratios(evidence, parameters)
-        jacobian = np.vstack([linear * factor, linear[adaptive] * ratios])
+        jacobian = np.vstack([linear * factor, evidence.quality.T * ratios])
         posterior = expit(ratios)
         gradient = jacobian @ (weights * (posterior - is_client))
         jacobian *= np.sqrt(weights * posterior * (1 - posterior))
@@ -153,7 +121,7 @@ def _minimize(
         if step >= _ADAPT_FROM:
             variances = np.linalg.inv(curvature + np.diag(penalties)).diagonal()
             wanted = support * (1 - penalties * variances + 1e-6) / (parameters**2 + 1e-12)
-            penalties[adaptive] = wanted.clip(least, _MAX_PENALTY)[adaptive]
+            penalties[optional] = wanted.clip(least, _MAX_PENALTY)[optional]
         root = cholesky(curvature + np.diag(penalties))
         target = solve_triangular(root, curvature @ parameters - gradient, trans="T")
         move = lsq_linear(root, target, (lower, np.inf), method="bvls").x.clip(lower) - parameters

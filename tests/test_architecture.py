@@ -18,7 +18,7 @@ BASE = {
     "_speakers",
     "__version__",
 }
-ON_EVIDENCE = {"metrics", "_evidence", "_ratio_model"}
+ON_EVIDENCE = {"metrics", "_evidence", "_ratio_model", "_scaling"}
 MAY_IMPORT = {
     **{name: set() for name in BASE},
     "audio": set(),
@@ -28,7 +28,8 @@ MAY_IMPORT = {
     "datasets": {"audio", "quality", "verification", "io"},
     "metrics": set(),
     "_evidence": {"metrics"},
-    "_ratio_model": {"_evidence"},
+    "_scaling": {"_evidence"},
+    "_ratio_model": {"_evidence", "_scaling"},
     "model_selection": {"metrics"},
     "decision": ON_EVIDENCE,
     "confidence": ON_EVIDENCE | {"decision"},
@@ -74,7 +75,6 @@ def test_imports(part):
     ]
     ours = [name for name in found if name[0] == "skqm" and name[1] != part]
     assert {name[1] for name in ours} <= MAY_IMPORT[part] | BASE
-    must_be_public = [name for name in found if name[0] == "sklearn"] + ours * (
-        part == "experiments"
-    )
+    must_be_public = [name for name in found if name[0] == "sklearn"]
+    must_be_public += [name for name in ours if part == "experiments" and name[1] not in BASE]
     assert [name for name in must_be_public if any(word.startswith("_") for word in name)] == []

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 import skqm
 from skqm.metrics import half_total_error_rate
@@ -133,3 +135,19 @@ def test_errors_name_their_cause(estimator, data):
 def test_only_the_calibrator_fuses(data):
     with pytest.raises(ValueError, match="takes one score"):
         skqm.ScoreThreshold(score_column=[0, 1]).fit(*data)
+
+
+def test_one_wild_training_score_does_no_harm(estimator, data):
+    X, y = data
+    wild = X.assign(score=X["score"].mask(X.index == y.argmax(), 1e6))
+    case = pd.DataFrame({"score": [4.5], "snr": [20]})
+    model = estimator.fit(wild, y)
+    assert model.predict_proba(case)[0, 1] > 0.9
+    assert not hasattr(model, "transform") or model.score_samples(case)[0] > 0.7
+
+
+def test_scoring_under_metadata_routing(estimator, data):
+    X, y = data
+    with config_context(enable_metadata_routing=True):
+        assert make_pipeline(estimator).fit(X, y).score(X, y) == estimator.score(X, y)
+    assert estimator.score(X, y, X.index < 500) == pytest.approx(estimator.score(X[:500], y[:500]))

@@ -66,8 +66,8 @@ def make_babble(
 
     Parameters
     ----------
-    talkers : iterable of paths or 1-D arrays
-        One recording a talker. Each is looped from a random offset.
+    talkers : iterable
+        One recording a talker, or a list of them to join. Each is looped from a random offset.
     duration : float, default=120.0
         Seconds of babble.
     sample_rate : int, default=16000
@@ -80,7 +80,10 @@ def make_babble(
     rng = check_random_state(random_state)
     babble = np.zeros(round(duration * sample_rate), np.float32)
     for index, talker in enumerate(talkers):
-        voice = load_recording(talker, sample_rate, name=f"talker {index}")
+        takes = talker if isinstance(talker, list) else [talker]
+        voice = np.concatenate(
+            [load_recording(take, sample_rate, name=f"talker {index}") for take in takes]
+        )
         level = _level(voice, f"talker {index}")
         babble += (
             np.resize(np.roll(voice - voice.mean(), rng.randint(len(voice))), len(babble)) / level

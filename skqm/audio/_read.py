@@ -130,8 +130,9 @@ def as_signal(samples: ArrayLike, name: str = "signal") -> np.ndarray:
     signal = np.asarray(samples)
     if signal.ndim != 1 or signal.dtype.kind not in "fiu":
         raise ValueError(
-            f"{name} must be a path or a 1-D array of samples, not {signal.dtype} of shape "
-            f"{signal.shape}. Of a signal with several channels, pass one or their mean."
+            f"{name} must be a 1-D array of samples, not {signal.dtype} of shape "
+            f"{signal.shape}. Of several channels, pass one or their mean; read a file with "
+            "read_audio."
         )
     if signal.dtype.kind == "f":
         _check_finite(signal, name)

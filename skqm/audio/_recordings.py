@@ -1,6 +1,7 @@
 """Collections of recordings, in whatever container they come."""
 
 import os
+import reprlib
 from numbers import Number
 from typing import Any
 
@@ -28,7 +29,9 @@ def as_cells(X: Any) -> np.ndarray | None:
         return None
     if table.ndim == 3:
         return object_column(table)
-    if not any(isinstance(cell, (*FILE_TYPES, np.ndarray, list, tuple)) for cell in table.flat):
+    if not any(
+        isinstance(cell, (*FILE_TYPES, np.ndarray, list, tuple, bytes)) for cell in table.flat
+    ):
         return None
     if table.ndim == 2 and table.shape[1] != 1:
         raise ValueError(
@@ -66,8 +69,11 @@ def load_recording(
     """Return the signal of a file or an array; `name` stands for an array in errors."""
     if isinstance(recording, FILE_TYPES):
         return read_audio(recording, sample_rate, channel=channel)
-    if recording is None or isinstance(recording, Number):
-        raise ValueError(f"{name} must be a path or a 1-D array of samples, not {recording!r}.")
+    is_pair = isinstance(recording, tuple) and len(recording) == 2  # as soundfile.read returns
+    if recording is None or is_pair or isinstance(recording, Number | bytes):
+        raise ValueError(
+            f"{name} must be a path or a 1-D array of samples, not {reprlib.repr(recording)}."
+        )
     return as_signal(recording, name)
 
 

@@ -19,6 +19,7 @@ from skqm.audio._frames import Frames
 from skqm.audio._recordings import as_cells, distinct_cells, load_recording, recording_name
 
 _CHUNK = 32
+_MANY_SAMPLES, _MAX_CHANNELS = 1000, 8
 
 
 class NoSpeechWarning(UserWarning):
@@ -136,6 +137,12 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
     def _recordings(self, X: Any, *, reset: bool) -> np.ndarray:
         cells = as_cells(X)
         if cells is None:
+            shape = np.shape(X) if isinstance(X, np.ndarray) else ()
+            if shape and shape[0] > _MANY_SAMPLES and np.prod(shape[1:]) <= _MAX_CHANNELS:
+                raise ValueError(
+                    f"X of shape {shape} looks like a single recording, but each row counts as "
+                    "one. Pass [signal], with one channel."
+                )
             signals = validate_data(self, X, reset=reset, ensure_all_finite=False)
             for row in range(len(signals)) if reset and self.on_error == "raise" else ():
                 load_recording(signals[row], self.sample_rate, name=recording_name(None, row))

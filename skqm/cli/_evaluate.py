@@ -33,6 +33,9 @@ def run(arguments: Namespace) -> int:
     if arguments.quality is not None:
         trials = join_quality(trials, arguments.quality)
     measures = _measures(trials, arguments.measures)
+    for name in measures:
+        if np.isinf(trials[name]).any():
+            raise ValueError(f"The measure {name!r} has infinite values; leave those cells empty.")
     folder = arguments.out or (Path("skqm-results") if measures else None)
     publish(evaluate(trials, measures, arguments.prior), folder)
     if folder is not None:
@@ -79,6 +82,9 @@ def _measures(trials: pd.DataFrame, chosen: list[str] | None) -> list[str]:
                 f"--measures names {unknown}, but the columns of numbers are {numbers}."
             )
         return list(dict.fromkeys(column for columns in named.values() for column in columns))
+    for name in [name for name in numbers if _counts_rows(trials[name])]:
+        warnings.warn(f"{name!r} numbers the rows, so it is no measure.", stacklevel=1)
+        numbers.remove(name)
     measures = [name for name in numbers if name in trials.loc[:, "score":]] or numbers
     if unused := [name for name in numbers if name not in measures]:
         warnings.warn(
@@ -86,3 +92,7 @@ def _measures(trials: pd.DataFrame, chosen: list[str] | None) -> list[str]:
             stacklevel=1,
         )
     return measures
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    return column.dtype.kind in "iu" and column.is_unique and np.ptp(column) == len(column) - 1

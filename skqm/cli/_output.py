@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from skqm.audio import BadRecordingWarning
+from skqm.audio._read import AUDIO_SUFFIXES
 from skqm.io import write_table
 
 
@@ -31,6 +32,10 @@ def check_output(path: Path | None, inputs: list[Any]) -> None:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise OSError(f"Cannot write {path}: it must be a file in a folder that exists.")
+    if path.suffix.lower() in AUDIO_SUFFIXES:
+        raise ValueError(
+            f"{path} is named like audio, so it will not be written; name another file."
+        )
     if path.exists() and any(
         isinstance(each, str | Path) and Path(each).exists() and path.samefile(each)
         for each in inputs

@@ -10,6 +10,8 @@ from sklearn.pipeline import make_pipeline
 
 from skqm.cli._output import audio_options, bad_recordings, check_output, write
 from skqm.io import parse_labels, read_corpus, read_table, save_verifier
+from skqm.io._speakers import lost_zeros
+from skqm.io._tables import check_filled
 from skqm.quality import SpeechQuality
 from skqm.verification import MFCC, CohortEvidence, GMMUBMVerifier, VerificationScore
 
@@ -86,7 +88,10 @@ def _trials(path: Path, enrolled: set[str]) -> pd.DataFrame:
         )
     if name := next((name for name in _LABEL_NAMES if name in trials), None):
         trials["is_client"] = parse_labels(trials.pop(name), path)
-    elif "speaker" in trials and trials["speaker"].notna().all():
+    elif "speaker" in trials:
+        check_filled(trials, ["speaker"], path)
+        if doubt := lost_zeros(trials["claim"], trials["speaker"], path):
+            raise ValueError(doubt)
         trials["is_client"] = trials["speaker"] == trials["claim"]
     return trials
 

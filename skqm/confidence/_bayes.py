@@ -9,6 +9,7 @@ from scipy.special import expit, ndtr
 from sklearn.utils import check_array, check_scalar
 
 from skqm._evidence import Evidence
+from skqm._scaling import winsorized
 from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._mixture import Mixture
 from skqm.confidence._outcomes import (
@@ -83,11 +84,11 @@ class BayesConfidence(ConfidenceEstimator):
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
         outcome = outcomes(is_client, accepted)
         warn_of_rare_outcomes(outcome, "The other outcomes, or scores at the threshold, stand in.")
-        right, wrong = (self._density(evidence.scores, outcome, kinds) for kinds in (RIGHT, WRONG))
+        score = winsorized(evidence.score, is_client)
+        right, wrong = (self._density(score[:, None], outcome, kinds) for kinds in (RIGHT, WRONG))
         threshold = self.threshold_ * self._orientation
         self._ratios = {
-            side: ScoreRatio.fit(right, wrong, evidence.score, threshold, side)
-            for side in (True, False)
+            side: ScoreRatio.fit(right, wrong, score, threshold, side) for side in (True, False)
         }
         self._right_rate = learned_rate(is_client == accepted)
         self._confidence(np.empty(0), np.empty(0, bool))  # refuses a bad prior now

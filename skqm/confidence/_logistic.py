@@ -5,6 +5,7 @@ from scipy.optimize import least_squares
 from scipy.special import expit
 
 from skqm._evidence import Evidence
+from skqm._scaling import winsorized
 from skqm.confidence._base import ConfidenceEstimator
 
 _MAX_POINTS = 20_000
@@ -40,8 +41,9 @@ class LogisticConfidence(ConfidenceEstimator):
     """
 
     def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
-        center, scale = evidence.score.mean(), evidence.score.std() or 1.0
-        score = (evidence.score - center) / scale
+        score = winsorized(evidence.score, is_client)
+        center, scale = score.mean(), score.std() or 1.0
+        score = (score - center) / scale
         means = np.array([score[is_client].mean(), score[~is_client].mean()])
         variances = np.array([score[is_client].var(), score[~is_client].var()]).clip(1e-4)
         points = np.sort(score)[:: len(score) // _MAX_POINTS + 1]

@@ -8,7 +8,6 @@ import numpy as np
 from skqm._missing import missing_patterns
 from skqm._parallel import slices
 
-_VARIANCE_FLOOR = 1e-4  # against each column's variance over all trials
 _ROWS_PER_PARAMETER = 5
 _PRIOR_ROWS = 1.0
 _N_PASSES = 30
@@ -29,7 +28,7 @@ class Mixture:
     ) -> Self:
         """Run EM from slices of equal weight along the main axis; few rows get fewer Gaussians.
 
-        `scale` is each column's spread over all trials, which sets the variance floor.
+        `scale` is the least standard deviation in each column.
         """
         n_rows, n_columns = values.shape
         n_effective = weights.sum() ** 2 / (weights @ weights)
@@ -68,7 +67,7 @@ class Mixture:
         )[:, None, None]
         # Raise only the directions that fall below the floor, so that others stay exact.
         variances, axes = np.linalg.eigh(covariances / np.outer(scale, scale))
-        lift = (axes * (_VARIANCE_FLOOR - variances).clip(0)[:, None]) @ axes.transpose(0, 2, 1)
+        lift = (axes * (1 - variances).clip(0)[:, None]) @ axes.transpose(0, 2, 1)
         return cls(counts / counts.sum(), means, covariances + lift * np.outer(scale, scale))
 
     def log_density(self, values: np.ndarray) -> np.ndarray:

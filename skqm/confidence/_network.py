@@ -9,6 +9,8 @@ from sklearn.utils import check_scalar
 
 from skqm._evidence import Evidence
 from skqm._missing import column_range
+from skqm._params import check_fraction
+from skqm._scaling import winsorized
 from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._outcomes import (
     RIGHT,
@@ -39,6 +41,9 @@ class BNReliability(ConfidenceEstimator):
         Gaussians for the scores of each outcome. Small outcomes get fewer.
     n_quality_components : int, default=2
         Gaussians for the quality of right decisions, and of wrong ones.
+    quality_floor : float, default=0.6
+        No Gaussian of the quality has less than this share of the overall variance. Errors are
+        few, and narrow Gaussians would learn spikes, such as the zeros of `clipping`.
     balanced : bool, default=True
         Weigh clients and impostors the same in the quality node. The paper pools them.
     client_prior, reliability_prior : float or {"uniform", "learned"}, default="uniform"
@@ -74,6 +79,7 @@ class BNReliability(ConfidenceEstimator):
         *,
         n_score_components: int = 3,
         n_quality_components: int = 2,
+        quality_floor: float = 0.6,
         balanced: bool = True,
         client_prior: float | str = "uniform",
         reliability_prior: float | str = "uniform",
@@ -91,6 +97,7 @@ class BNReliability(ConfidenceEstimator):
         )
         self.n_score_components = n_score_components
         self.n_quality_components = n_quality_components
+        self.quality_floor = quality_floor
         self.balanced = balanced
         self.client_prior = client_prior
         self.reliability_prior = reliability_prior
@@ -98,6 +105,7 @@ class BNReliability(ConfidenceEstimator):
     def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
         for name in ("n_score_components", "n_quality_components"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
+        check_fraction(self.quality_floor, "quality_floor")
         outcome = outcomes(is_client, accepted)
         warn_of_rare_outcomes(outcome, "Scores at the threshold stand in for them.")
         self._client_rate, self._right_rate = (
@@ -106,13 +114,14 @@ class BNReliability(ConfidenceEstimator):
         )
         self._prior_log_odds(accepted[:0])  # refuses a bad prior now
 
+        score = winsorized(evidence.score, is_client)
         scores = [
-            outcome_density(evidence.scores, outcome, (kind,), self.n_score_components)
+            outcome_density(score[:, None], outcome, (kind,), self.n_score_components)
             for kind in range(4)
         ]
         threshold = self.threshold_ * self._orientation
         self._ratios = {
-            side: ScoreRatio.fit(scores[right], scores[wrong], evidence.score, threshold, side)
+            side: ScoreRatio.fit(scores[right], scores[wrong], score, threshold, side)
             for side, right, wrong in zip((True, False), RIGHT, WRONG, strict=True)
         }
         accepts, rejects = self._ratios.values()
@@ -124,7 +133,12 @@ class BNReliability(ConfidenceEstimator):
         quality = self._usable(evidence.quality)
         densities = {
             name: outcome_density(
-                quality, outcome, kinds, self.n_quality_components, balanced=self.balanced
+                quality,
+                outcome,
+                kinds,
+                self.n_quality_components,
+                balanced=self.balanced,
+                floor=self.quality_floor,
             )
             for name, kinds in (("right", RIGHT), ("wrong", WRONG))
             if quality.size

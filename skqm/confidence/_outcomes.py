@@ -14,6 +14,7 @@ from skqm.metrics._error_rates import OUTCOMES
 RIGHT, WRONG = (0, 1), (2, 3)  # places in OUTCOMES
 _MAX_ROWS = 4000  # an outcome; more would hardly move a small mixture
 _GRID = 512
+_VARIANCE_FLOOR = 1e-4  # against each column's variance over all trials
 
 
 def warn_of_rare_outcomes(outcome: np.ndarray, fallback: str) -> None:
@@ -37,6 +38,7 @@ def outcome_density(
     n_components: int,
     *,
     balanced: bool = True,
+    floor: float = _VARIANCE_FLOOR,
 ) -> Mixture | None:
     """Model the rows of some outcomes, which weigh the same if `balanced`; None if under two."""
     rng = np.random.default_rng(0)
@@ -51,12 +53,14 @@ def outcome_density(
         np.full(len(sample), (1 if balanced else len(rows)) / len(sample))
         for rows, sample in zip(groups, samples, strict=True)
     ]
-    overall = values[:: len(values) // _MAX_ROWS + 1]
     chosen = _fill_gaps(values[np.concatenate(samples)], values, rng)
-    scale = np.fmax(_fill_gaps(overall, values, rng).std(axis=0), chosen.std(axis=0))
-    return Mixture.fit(
-        chosen, np.concatenate(weights), n_components, np.where(scale > 0, scale, 1.0)
-    )
+    overall = np.vstack([_fill_gaps(values[:: len(values) // _MAX_ROWS + 1], values, rng), chosen])
+    # On rounded values, a Gaussian must also be wider than the steps between them.
+    steps = [
+        np.median(np.diff(np.unique(column))) if np.ptp(column) else 1.0 for column in overall.T
+    ]
+    narrowest = np.maximum(np.sqrt(floor) * overall.std(axis=0), np.divide(steps, 2))
+    return Mixture.fit(chosen, np.concatenate(weights), n_components, narrowest)
 
 
 def _fill_gaps(rows: np.ndarray, everything: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -9,13 +9,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
-from sklearn.utils import check_consistent_length, check_scalar
+from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from skqm._labels import client_mask
 from skqm._params import check_fraction, check_option
 from skqm._pipelines import final_input, unwrap
 from skqm.confidence._base import ConfidenceEstimator
+from skqm.confidence._dialogue import Dialogue
 from skqm.confidence._fusion import FUSIONS, dialogue_rows, running_scores
 from skqm.confidence._network import BNReliability
 from skqm.decision import QualityCalibrator
@@ -116,7 +117,7 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
             self.min_confidence_ = getattr(judge, "min_confidence", 0.95)
         self._sum_calibrators: list[QualityCalibrator] = []
         if self._fusion == "sum":
-            self._calibrate_sums(scores, np.asarray(y) == self._client_label, dialogues)
+            self._calibrate_sums(scores, column_or_1d(y) == self._client_label, dialogues)
         return self
 
     def _check_params(self) -> None:
@@ -235,10 +236,11 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         accepted = self.simulate(X, dialogues)["decision"].to_numpy()
         return self.classes_[(accepted == (self.classes_[1] == self._client_label)).astype(int)]
 
-    def evaluate(self, X: Any, y: ArrayLike, dialogues: Any = None) -> dict[str, float]:
+    def evaluate(self, X: Any, y: ArrayLike, dialogues: Any) -> dict[str, float]:
         """Return the error rates of whole dialogues, and how often they asked again.
 
-        A retry is also a second chance for an impostor, and `far` includes it.
+        A retry is also a second chance for an impostor, and `far` includes it. A dialogue with
+        no further row cannot ask again.
 
         Returns
         -------
@@ -268,49 +270,10 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         """Return 1 - HTER of whole dialogues."""
         return 1 - self.evaluate(X, y, dialogues)["hter"]
 
-    def start(self) -> "Dialogue":
+    def start(self) -> Dialogue:
         """Begin a live dialogue."""
         check_is_fitted(self, "estimator_")
         return Dialogue(self)
-
-
-class Dialogue:
-    """One live dialogue, from `Reacquisition.start`.
-
-    Attributes
-    ----------
-    result : dict
-        The columns of `Reacquisition.simulate`, as they stand after the latest presentation.
-    """
-
-    def __init__(self, policy: Reacquisition) -> None:
-        self.policy = policy
-        self.result: dict[str, Any] = {}
-        self._history = np.empty((2, 0))
-        self._answer = "ask_again"
-
-    def present(self, presentation: Any) -> str:
-        """Take one row, as a dict, Series, list or table, and answer it.
-
-        Returns
-        -------
-        {"accept", "reject", "ask_again"}
-        """
-        if self._answer != "ask_again":
-            raise ValueError(f"This dialogue has ended in {self._answer!r}; start another.")
-        if isinstance(presentation, dict | pd.Series):
-            presentation = pd.DataFrame([dict(presentation)])
-        elif not isinstance(presentation, pd.DataFrame):
-            presentation = np.atleast_2d(presentation)
-        if len(presentation) != 1:
-            raise ValueError(f"present takes one row, not {len(presentation)}.")
-        self._history = np.hstack([self._history, self.policy._assess(presentation)])
-        scores, confidences = self._history[:, None]
-        results = self.policy._conclude(scores, confidences, np.array([scores.size]))
-        self.result = {name: values.item() for name, values in results.items()}
-        if self.result["reliable"] or scores.size == self.policy.max_presentations:
-            self._answer = "accept" if self.result["decision"] else "reject"
-        return self._answer
 
 
 def _dialogue_truth(is_client: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ class Protocol:
         self.genders = genders.reindex(self.clients).to_numpy(object, na_value="")
         rng = self._rng("babble")
         talkers = rng.permutation(self.background.to_numpy())[:_N_TALKERS]
-        voices = (np.concatenate(self._read(self.recordings[talker])) for talker in talkers)
+        voices = (list(self.recordings[talker]) for talker in talkers)
         self.babble = make_babble(voices, sample_rate=sample_rate, random_state=rng)
 
     def enrollment(self, speakers: pd.Index) -> pd.DataFrame:

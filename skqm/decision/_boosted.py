@@ -14,6 +14,7 @@ from skqm._ratio_model import RatioModel, balanced_sample
 
 _ROWS_PER_TREE = 1000
 _MIN_LEAF_SHARE = 0.05
+_PRIOR_DOUBT = 50.0  # about as many training errors halve the steps
 
 
 class BoostedTreeClassifier(EvidenceClassifier):
@@ -26,7 +27,8 @@ class BoostedTreeClassifier(EvidenceClassifier):
     Parameters
     ----------
     n_estimators : int, default=40
-    learning_rate : float, default=0.05
+    learning_rate : float, default=0.08
+        It is shrunk further when the training trials hold few errors to learn from.
     max_depth : int, default=3
     score_column, greater_is_better, pos_label
         As for `ScoreThreshold`.
@@ -52,7 +54,7 @@ class BoostedTreeClassifier(EvidenceClassifier):
         self,
         n_estimators: int = 40,
         *,
-        learning_rate: float = 0.05,
+        learning_rate: float = 0.08,
         max_depth: int = 3,
         score_column: str | int | None = None,
         greater_is_better: bool = True,
@@ -78,8 +80,10 @@ class BoostedTreeClassifier(EvidenceClassifier):
         rows, weights = balanced_sample(evidence.score, is_client)
         sample, truth = evidence.rows(rows), is_client[rows]
         features, log_odds = self._features(sample), self._start(sample)
-        n_scores = len(self._start.scaler.scale)
-        monotone = (np.arange(features.shape[1]) < n_scores).astype(int)
+        monotone = np.arange(features.shape[1]) < self._start.scaler(sample).scores.shape[1]
+        n_fewer = min(np.count_nonzero(is_client), np.count_nonzero(~is_client))
+        n_doubtful = n_fewer * weights @ (expit(log_odds) * expit(-log_odds))
+        self._step = self.learning_rate * n_doubtful / (n_doubtful + _PRIOR_DOUBT)
         self.estimators_ = []
         with config_context(skip_parameter_validation=True):
             for _ in range(self.n_estimators):
@@ -92,10 +96,10 @@ class BoostedTreeClassifier(EvidenceClassifier):
                 tree = DecisionTreeRegressor(
                     max_depth=self.max_depth,
                     min_samples_leaf=_MIN_LEAF_SHARE,
-                    monotonic_cst=monotone,
+                    monotonic_cst=monotone.astype(int),
                     random_state=rng,
                 ).fit(features[drawn], (residuals / doubt)[drawn], check_input=False)
-                log_odds += self.learning_rate * tree.predict(features, check_input=False)
+                log_odds += self._step * tree.predict(features, check_input=False)
                 self.estimators_.append(tree)
         return log_odds
 
@@ -107,4 +111,4 @@ class BoostedTreeClassifier(EvidenceClassifier):
     def _margin(self, evidence: Evidence) -> np.ndarray:
         features = self._features(evidence)
         steps = sum(tree.predict(features, check_input=False) for tree in self.estimators_)
-        return self._start(evidence) + self.learning_rate * steps
+        return self._start(evidence) + self._step * steps

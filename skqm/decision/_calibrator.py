@@ -19,7 +19,8 @@ class QualityCalibrator(EvidenceClassifier):
     With scores `s` and quality `q` brought to unit scale, the natural-log ratio is
     `exp(b @ q) * (w @ s + v @ q + c)`. Quality moves both the slope and the offset, and since no
     `w` is negative, a higher score never lowers the ratio. The normalized scores of
-    `CohortEvidence` are recognized by name and count among `s`.
+    `CohortEvidence` are recognized by name and count among `s`. So do
+    monotone warps of the score, which serve where it is skewed or saturates.
 
     Each quality weight gets its own penalty, set from the data, so useless columns drop out and
     200 client trials are enough. Quality is held to its training range, and a missing value is

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from skqm._evidence import Evidence, EvidenceClassifier
+from skqm._scaling import winsorized
 from skqm.metrics._thresholds import fit_threshold
 
 
@@ -64,6 +65,7 @@ class ScoreThreshold(EvidenceClassifier):
         self.threshold_ = fit_threshold(
             self.threshold, score, is_client, self.greater_is_better, self.target_far
         )
+        score = winsorized(score, is_client)
         clients, impostors = score[is_client], score[~is_client]
         self._slope = abs(clients.mean() - impostors.mean()) / (
             (clients.var() + impostors.var()) / 2 or 1.0

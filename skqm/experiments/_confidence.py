@@ -35,7 +35,7 @@ _PAPER_FORMS = {
     "Bayes as printed": BayesConfidence(balanced=False),
     "margin": MarginConfidence(),
     "network as printed": BNReliability(
-        n_score_components=1, n_quality_components=1, balanced=False
+        n_score_components=1, n_quality_components=1, quality_floor=1e-4, balanced=False
     ),
 }
 
@@ -57,12 +57,8 @@ def run(study: Study) -> Results:
             trials, ClassifierConfidence(), everything, disjoint=True
         ),
     }
-    tested = pd.concat(test[["speaker", "claim", "is_client"]] for _, test in halves(trials))
     table = (
-        100
-        * pd.DataFrame(
-            {name: _accuracies(tested, output, study.seed) for name, output in judged.items()}
-        ).T
+        100 * pd.DataFrame({name: _accuracies(each, study.seed) for name, each in judged.items()}).T
     )
     table = table.join(
         pd.DataFrame(_PAPER, index=["paper CA", "paper CR", "paper FA", "paper FR", "paper"]).T
@@ -122,44 +118,43 @@ def _judge(
     *,
     trained_on: str = "noisy",
     disjoint: bool = False,
-) -> np.ndarray:
-    """Return for each tested trial its decision, whether it is called reliable, and its half."""
-    outputs = []
-    for half, (train, test) in enumerate(halves(trials, trained_on)):
+) -> list[pd.DataFrame]:
+    """Return each half's tested trials, with their `decision` and whether it is `reliable`."""
+    model, tables = on_columns(columns, estimator), []
+    for train, test in halves(trials, trained_on):
         # Both halves list the same speakers and claims in the same order.
         folds = (
-            SpeakerKFold(4).split(test, groups=speakers(test))
-            if disjoint
-            else [(slice(None), slice(None))]
+            SpeakerKFold(4).split(test, groups=speakers(test)) if disjoint else [(slice(None),) * 2]
         )
-        output = np.full((len(test), 3), bool(half))
-        for fitted, tested in folds:
-            model = on_columns(columns, clone(estimator)).fit(
-                train.iloc[fitted], train["is_client"].iloc[fitted]
+        judged = [
+            clone(model)
+            .set_output(transform="pandas")
+            .fit(train.iloc[fitted], train["is_client"].iloc[fitted])
+            .transform(test.iloc[tested])
+            for fitted, tested in folds
+        ]
+        tables.append(
+            test[["speaker", "claim", "is_client"]].join(
+                pd.concat(judged)[["decision", "reliable"]] > 0
             )
-            output[tested, :2] = model.transform(test.iloc[tested])[:, [0, 2]]
-        outputs.append(output)
-    return np.concatenate(outputs)
+        )
+    return tables
 
 
-def _accuracies(tested: pd.DataFrame, output: np.ndarray, seed: int) -> dict[str, float]:
-    truth = tested["is_client"].to_numpy()
+def _accuracies(tables: list[pd.DataFrame], seed: int) -> dict[str, float]:
     by_half = [
-        accuracy_per_outcome(truth[rows], *output[rows, :2].T)
-        for rows in (output[:, 2], ~output[:, 2])
+        accuracy_per_outcome(each["is_client"], each["decision"], each["reliable"])
+        for each in tables
     ]
     accuracies = pd.DataFrame(by_half).fillna(0.5).mean().set_axis(["CA", "CR", "FA", "FR"])
-    pooled = bootstrap_interval(
-        lambda y, packed: outcome_accuracy(y, packed > 1, packed % 2 > 0),
-        truth,
-        (2 * output[:, 0] + output[:, 1]).astype(np.int8),
-        groups=speakers(tested),
+    pooled = pd.concat(tables)
+    decisions, reliable = pooled["decision"].to_numpy(), pooled["reliable"].to_numpy()
+    _, low, high = bootstrap_interval(
+        lambda truth, rows: outcome_accuracy(truth, decisions[rows], reliable[rows]),
+        pooled["is_client"],
+        np.arange(len(pooled)),
+        groups=speakers(pooled),
         n_resamples=200,
         random_state=seed,
     )
-    return {
-        **accuracies,
-        "mean": accuracies.mean(),
-        "mean low": pooled.low,
-        "mean high": pooled.high,
-    }
+    return {**accuracies, "mean": accuracies.mean(), "mean low": low, "mean high": high}

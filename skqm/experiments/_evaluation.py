@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import PredefinedSplit, StratifiedKFold
 
+from skqm._columns import NORMALIZED_SCORES
 from skqm.decision import BoostedTreeClassifier, QualityCalibrator, ScoreThreshold
-from skqm.experiments._comparison import error_table, gain_table, held_out, noise_remark
+from skqm.experiments._comparison import error_table, gain_table, held_out
 from skqm.experiments._dependence import LEGEND, dependence_table
 from skqm.experiments._study import N_FOLDS, Picture, Results, Table
 from skqm.metrics import bootstrap_interval, cllr, equal_error_rate, score_metrics
@@ -121,6 +122,16 @@ def _dependence(trials: pd.DataFrame, measures: list[str]) -> Results:
         table,
         f"{LEGEND} Related to the errors, by over four standard errors: {related}.",
     )
+    telling = [
+        name
+        for name in measures
+        if _tells_the_class(truth, trials[name]) and name not in NORMALIZED_SCORES
+    ]
+    if telling:
+        yield (
+            f"Without any score, these tell clients from impostors: {', '.join(telling)}. Unless "
+            "they are scores themselves they give the label away, and the gains below are false."
+        )
     best = strength.idxmax()
     yield Picture(
         "score_against_quality",
@@ -135,6 +146,24 @@ def _dependence(trials: pd.DataFrame, measures: list[str]) -> Results:
         lambda ax: QualityDensityDisplay.from_predictions(
             truth, trials["decision"], trials[best], name=best, ax=ax
         ),
+    )
+
+
+def _tells_the_class(truth: pd.Series, values: pd.Series) -> bool:
+    lowest = min(equal_error_rate(truth, sign * values) for sign in (1, -1))
+    return lowest < 0.4 - 1 / np.sqrt(min(truth.sum(), (~truth).sum()))
+
+
+def _verdict(table: pd.DataFrame) -> str:
+    """Say in words whether the calibrator gains from quality, and beats the plain threshold."""
+    row, plain = table.loc["calibrator + quality"], table.loc["threshold", "HTER"]
+    if not (row["HTER"] < plain and row["vs score alone"] > 0):
+        return "Quality does not help here: keep the plain score."
+    change = f"Quality lowers the HTER from {plain:.2f}% to {row['HTER']:.2f}%"
+    if "vs score alone low" not in row:
+        return f"{change}; without speakers, that cannot be told from chance."
+    return (
+        f"{change}, which is {'beyond' if row['vs score alone low'] > 0 else 'within'} the noise."
     )
 
 
@@ -177,9 +206,7 @@ def _gains(
         .assign(Cllr=pd.Series(costs))
         .join(pd.concat(gains))
     )
-    remark = f"Quality: {', '.join(measures)}. " + (
-        noise_remark(table, "vs score alone") if groups is not None else ""
-    )
+    remark = f"Quality: {', '.join(measures)}. {_verdict(table)}"
     yield Table(
         "gains", "Cross-validated error rates, and relative gains in HTER (%)", table, remark
     )

@@ -29,12 +29,11 @@ def run(study: Study) -> Results:
     )
 
     truth = dialogues["is_client"]
-    shown = [name for name in played if "25%" not in name or "ratios" in name]
     yield Picture(
         "reliability_figure7",
         "Reliability paper, Fig. 7",
         lambda ax: DetDisplay.from_predictions(
-            truth, {name: played[name]["score"] for name in shown}, ax=ax
+            truth, {name: played[name]["score"] for name in played}, ax=ax
         ),
     )
     first, ratios = played[_FIRST], played["ratios, first presentation"]
@@ -147,7 +146,7 @@ def _score_policies(
 def _ratio_policies(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, pd.DataFrame]:
     budgets = {
         "ratios, first presentation": 0.0,
-        "ratios summed, 25%": 0.25,
+        "ratios summed, 24%": 0.24,
         "ratios summed, always": 1.0,
     }
     evidence = list(train.loc[:, "score":])

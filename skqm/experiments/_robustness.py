@@ -1,23 +1,21 @@
 """Does calibration on quality do harm where it has little, useless or foreign data?"""
 
 import warnings
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.signal import fftconvolve
 
-from skqm.audio import add_noise, make_babble
+from skqm.audio import add_noise
 from skqm.decision import QualityCalibrator
 from skqm.experiments._comparison import held_out
-from skqm.experiments._study import Results, Study, Table
+from skqm.experiments._study import N_TALKERS, Results, Study, Table, speakers
 from skqm.metrics import half_total_error_rate
 from skqm.quality import MEASURES
 
 _FEW_CLIENTS = 60
 _N_USELESS = 10
-_N_TALKERS = 16
 
 
 def run(study: Study) -> Results:
@@ -39,11 +37,7 @@ def run(study: Study) -> Results:
         rows["labels shuffled"] = _errors(study, shuffled)
     table = pd.DataFrame({name: by_condition["all"] for name, by_condition in rows.items()}).T
     if study.corpus is not None:
-        unheard = _unheard_conditions(study, study.corpus)
-        errors = _errors(
-            study, study.build("three_conditions", extra_conditions=unheard), tuple(unheard)
-        )
-        table = pd.concat([table, errors[list(unheard)].add_prefix("unheard: ").T])
+        table = pd.concat([table, _unheard(study, study.corpus).add_prefix("unheard: ").T])
     remark = "Unheard noise is added at 5-15 dB, and neither training nor cohort holds it."
     if study.corpus is None:
         remark = (
@@ -77,26 +71,17 @@ def _errors(study: Study, trials: pd.DataFrame, unheard: tuple[str, ...] = ()) -
     return pd.DataFrame(errors).T
 
 
-def _unheard_conditions(study: Study, corpus: pd.DataFrame) -> dict[str, Callable[..., np.ndarray]]:
-    # Only clients are left as other talkers, so they are played backward: no test speech recurs.
-    talkers = np.sort(corpus["speaker"].unique())[::5][:_N_TALKERS]
-    voices = [
-        np.concatenate(list(study.read(corpus["recording"][corpus["speaker"] == talker][:10])))[
-            ::-1
-        ]
-        for talker in talkers
-    ]
-    noises = {
-        "other talkers": make_babble(voices, sample_rate=study.sample_rate, random_state=study.seed)
-    }
-    noises |= {
-        path.stem: signal
-        for path, signal in zip(study.noises, study.read(study.noises), strict=True)
-    }
-    conditions: dict[str, Callable[..., np.ndarray]] = {
-        name: partial(_noisy, noise) for name, noise in noises.items()
-    }
-    return conditions | {"reverberation": partial(_reverberant, study.sample_rate)}
+def _unheard(study: Study, corpus: pd.DataFrame) -> pd.DataFrame:
+    # Only clients are left to be other talkers, so they sit out the trials with their babble.
+    talkers = np.sort(study.trials("three_conditions")["speaker"].unique())[::5][:N_TALKERS]
+    noises = study.noise_signals("other talkers", corpus[corpus["speaker"].isin(talkers)])
+    conditions = {name: partial(_noisy, noise) for name, noise in noises.items()}
+    conditions["reverberation"] = partial(_reverberant, study.sample_rate)
+    trials = study.build("three_conditions", extra_conditions=conditions)
+    overheard = (trials["condition"] == "other talkers") & speakers(trials).isin(talkers).any(
+        axis=1
+    )
+    return _errors(study, trials[~overheard], tuple(conditions))[list(conditions)]
 
 
 def _noisy(noise: np.ndarray, signal: np.ndarray, rng: np.random.RandomState) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from skqm.audio import add_noise, energy_vad, entropy_vad, make_babble
-from skqm.experiments._study import Picture, Results, Study, Table
+from skqm.audio import add_noise, energy_vad, entropy_vad
+from skqm.experiments._study import N_TALKERS, Picture, Results, Study, Table
 from skqm.metrics import detector_errors, partial_correlation
 from skqm.quality import PAPER_MEASURES, SpeechQuality
 
@@ -29,7 +29,7 @@ def run_snr(study: Study) -> Results:
         yield "The measures against the added SNR need audio; skipped. Pass --corpus."
         return
     rng = np.random.RandomState(study.seed)
-    recordings, noises = speech_and_noises(study, study.corpus, rng)
+    recordings, noises = _speech_and_noises(study, study.corpus, rng)
     snrs = rng.uniform(0, 20, len(recordings))
     quality = SpeechQuality(
         [*PAPER_MEASURES, "percentile_snr"], sample_rate=study.sample_rate
@@ -90,7 +90,7 @@ def run_detectors(study: Study) -> Results:
         yield "The speech detectors' errors need audio; skipped. Pass --corpus."
         return
     rng = np.random.RandomState(study.seed)
-    recordings, noises = speech_and_noises(study, study.corpus, rng)
+    recordings, noises = _speech_and_noises(study, study.corpus, rng)
     rows = []
     for signal, is_speech in _with_known_pauses(study, recordings, rng):
         versions = {"clean": signal} | {
@@ -132,19 +132,12 @@ def _with_known_pauses(
         )
 
 
-def speech_and_noises(
+def _speech_and_noises(
     study: Study, corpus: pd.DataFrame, rng: np.random.RandomState
 ) -> tuple[pd.Series, dict[str, np.ndarray]]:
     """Return recordings, and noises by name: babble of other speakers, and the user's files."""
-    talkers = np.sort(corpus["speaker"].unique())[4::5][:16]
-    voices = [
-        np.concatenate(list(study.read(corpus["recording"][corpus["speaker"] == talker][:10])))
-        for talker in talkers
-    ]
-    noises = {"babble": make_babble(voices, sample_rate=study.sample_rate, random_state=rng)}
-    noises |= {
-        path.stem: signal
-        for path, signal in zip(study.noises, study.read(study.noises), strict=True)
-    }
-    others = corpus["recording"][~corpus["speaker"].isin(talkers)]
-    return others.sample(min(len(others), _N_RECORDINGS), random_state=rng), noises
+    talks = corpus["speaker"].isin(np.sort(corpus["speaker"].unique())[4::5][:N_TALKERS])
+    others = corpus["recording"][~talks]
+    return others.sample(min(len(others), _N_RECORDINGS), random_state=rng), study.noise_signals(
+        "babble", corpus[talks]
+    )

@@ -11,11 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.model_selection import StratifiedKFold
 
-from skqm.audio import read_audio
+from skqm.audio import make_babble, read_audio
 from skqm.datasets import build_trials, load_trials
 from skqm.model_selection import SpeakerKFold
 
 N_FOLDS = 10
+N_TALKERS = 16
 
 
 @dataclass
@@ -68,6 +69,14 @@ class Study:
     def read(self, recordings: Any) -> Iterator[np.ndarray]:
         """Yield the signals of files."""
         return (read_audio(recording, self.sample_rate) for recording in recordings)
+
+    def noise_signals(self, name: str, talkers: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Return the babble of a part of the corpus under `name`, and the user's noises."""
+        voices = [takes[:10].tolist() for _, takes in talkers.groupby("speaker")["recording"]]
+        babble = make_babble(voices, sample_rate=self.sample_rate, random_state=self.seed)
+        return {name: babble} | {
+            path.stem: read_audio(path, self.sample_rate) for path in self.noises
+        }
 
 
 @dataclass

@@ -54,7 +54,9 @@ def join_quality(trials: pd.DataFrame, quality: FilePath) -> pd.DataFrame:
             raise ValueError(
                 f"{quality} has no row for {ids[rows < 0].iloc[0]!r}, nor for "
                 f"{ids[rows < 0].nunique() - 1} more. Ids must match in full; its own look like "
-                f"{measures.index[0]!r}."
+                f"{measures.index[0]!r}. "
+                "skqm quality names rows by utterance for a Kaldi folder, and shorter with "
+                "--relative."
             )
         sides.append(measures.iloc[rows].set_axis(trials.index).add_prefix(f"{side}_"))
     return pd.concat(sides, axis=1)

@@ -10,7 +10,7 @@ from skqm._params import check_option
 from skqm.io._formats import SCORE_FORMATS, Columns
 from skqm.io._join import join
 from skqm.io._score_files import read_one_class, read_score_file, read_trial_list
-from skqm.io._speakers import add_speakers, same_ids
+from skqm.io._speakers import add_speakers, lost_zeros, same_ids
 from skqm.io._text import FilePath
 
 FORMATS = (*SCORE_FORMATS, "table")
@@ -120,6 +120,8 @@ def _labels_from_speakers(frame: pd.DataFrame, path: FilePath) -> np.ndarray:
             f"{path} does not say which trials are clients; its columns are {list(frame)}. Pass "
             "the trial list, or use columns= to name 'is_client', or 'speaker' and 'claim_speaker'."
         )
+    if doubt := lost_zeros(frame["claim_speaker"], frame["speaker"], path):
+        warnings.warn(doubt, stacklevel=3)
     return same_ids(frame["speaker"], frame["claim_speaker"])
 
 

@@ -37,6 +37,18 @@ def same_ids(left: pd.Series, right: pd.Series) -> np.ndarray:
     return left.cat.codes.to_numpy() == positions[right.cat.codes.to_numpy()]
 
 
+def lost_zeros(claimed: pd.Series, voices: pd.Series, path: FilePath) -> str | None:
+    """Describe two speakers who differ only in leading zeros, if there are any."""
+    spellings: dict[str, str] = {}
+    for name in map(str, [*claimed.unique(), *voices.unique()]):
+        if name.isdecimal() and (other := spellings.setdefault(name.lstrip("0"), name)) != name:
+            return (
+                f"{path} has the speakers {other!r} and {name!r}; a spreadsheet may have dropped "
+                "zeros. Spell each speaker one way, or add a column of labels."
+            )
+    return None
+
+
 def _claims_are_speakers(frame: pd.DataFrame) -> bool:
     if "claim" not in frame or "speaker" not in frame:
         return False

@@ -42,6 +42,8 @@ def _scores(estimator: Any, X: Any) -> tuple[np.ndarray, ...]:
 
 
 def _ratios(estimator: Any, X: Any) -> tuple[np.ndarray, ...]:
+    if hasattr(estimator, "min_confidence"):
+        raise TypeError(f"{estimator!r} gives confidences; Cllr needs likelihood ratios.")
     return (estimator.score_samples(X),)
 
 

@@ -1,6 +1,6 @@
 """What every verifier shares: enrollment, scores, identification."""
 
-import warnings
+import copy
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
@@ -9,15 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils import Tags, assert_all_finite, check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags, check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from skqm._params import forget_columns, output_names
-from skqm.audio._recordings import FILE_TYPES, as_cells, distinct_cells, object_column
-from skqm.verification._gmm import FLOAT_TYPES
-
-_MAX_DIMENSIONS = 4096  # a longer vector is a waveform that has skipped the front end
+from skqm._params import output_names
+from skqm.audio._recordings import distinct_cells
+from skqm.verification._inputs import as_matrices, group_by_speaker, listed
 
 
 class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
@@ -30,6 +27,7 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
     models_: np.ndarray
     classes_: np.ndarray
     takes_matrices_: bool
+    n_dimensions_: int
 
     @abstractmethod
     def _fit_world(self, matrices: np.ndarray) -> None:
@@ -47,18 +45,6 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
     def _world_likelihood(self, matrix: np.ndarray) -> float:
         """Return how typical a recording is of the training data."""
 
-    def _check_vectors(self, vectors: np.ndarray) -> None:
-        """Raise if these one-dimensional cells cannot stand for recordings."""
-        lengths = {len(vector) for vector in vectors}
-        if len(lengths) > 1 or max(lengths) > _MAX_DIMENSIONS:
-            raise ValueError(
-                f"X holds 1-D arrays of up to {max(lengths)} values, which look like waveforms, "
-                f"not features. {self._front_end_hint()}"
-            )
-
-    def _front_end_hint(self) -> str:
-        return f"Put a front end first, as in make_pipeline(MFCC(), {type(self).__name__}())."
-
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train the world model on all recordings, and enroll each speaker.
 
@@ -73,8 +59,8 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         -------
         self
         """
-        matrices = self._matrices(X, reset=True)
-        speakers, groups = _group_by_speaker(matrices, y)
+        matrices = as_matrices(self, X, reset=True)
+        speakers, groups = group_by_speaker(matrices, y)
         self._fit_world(np.concatenate(groups))
         self.classes_, self.models_ = speakers, self._models(groups)
         return self
@@ -84,15 +70,14 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
 
         The arguments are those of `fit`. To replace a speaker, `remove` them first.
         """
-        speakers, groups = _group_by_speaker(self._matrices(X), y)
+        speakers, groups = group_by_speaker(self._matrices(X), y)
         if len(known := speakers[pd.Index(speakers).isin(self.classes_)]):
             raise ValueError(
-                f"Already enrolled: {_listed(known)}. To replace a speaker, remove them first."
+                f"Already enrolled: {listed(known)}. To replace a speaker, remove them first."
             )
         if len(self.classes_) and isinstance(speakers[0], str) != isinstance(self.classes_[0], str):
             raise TypeError(
-                f"Speaker {_listed(speakers[:1])} is not of the type of "
-                f"{_listed(self.classes_[:1])}."
+                f"Speaker {listed(speakers[:1])} is not of the type of {listed(self.classes_[:1])}."
             )
         names = np.concatenate([self.classes_, speakers]) if len(self.classes_) else speakers
         order = names.argsort()
@@ -108,6 +93,12 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         self.classes_ = np.delete(self.classes_, places)
         self.models_ = np.delete(self.models_, places, axis=0)
         return self
+
+    def _with_models(self, models: np.ndarray) -> Self:
+        """Return a verifier with the same world and other models, numbered from 0."""
+        other = copy.copy(self)
+        other.classes_, other.models_ = np.arange(len(models)), models
+        return other
 
     def transform(self, X: Any) -> np.ndarray:
         """Score every recording against every speaker.
@@ -155,7 +146,7 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
     def _identification_scores(self, X: Any) -> np.ndarray:
         scores = np.asarray(self.transform(X))
         if len(blank := np.flatnonzero(np.isnan(scores).any(axis=1))):
-            raise ValueError(f"No speech to identify in row(s) {_listed(blank)}; leave them out.")
+            raise ValueError(f"No speech to identify in row(s) {listed(blank)}; leave them out.")
         return scores
 
     def _score_pairs(
@@ -186,63 +177,14 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         places = pd.Index(self.classes_, dtype=object).get_indexer(claims.astype(object))
         if (places < 0).any():
             raise ValueError(
-                f"Not enrolled: {_listed(pd.unique(claims[places < 0]))}. "
-                f"The enrolled speakers are {_listed(self.classes_)}."
+                f"Not enrolled: {listed(pd.unique(claims[places < 0]))}. "
+                f"The enrolled speakers are {listed(self.classes_)}."
             )
         return places
 
-    def _matrices(self, X: Any, *, reset: bool = False) -> np.ndarray:
-        """Return one matrix a row; it has no rows where there was no speech."""
-        if not reset:
-            check_is_fitted(self)
-        cells = as_cells(X)
-        if cells is None and not reset and _is_blank_column(X):
-            cells = np.full(len(X), np.nan, object)
-        if cells is None:
-            if not reset and self.takes_matrices_:
-                raise ValueError(
-                    f"{type(self).__name__} was fitted on one matrix a recording, but X is a table "
-                    "of numbers. Put a single recording's matrix in a list."
-                )
-            if reset and _is_blank_column(X):
-                raise ValueError("X is all NaN: no recording holds speech.")
-            table = validate_data(self, X, dtype=FLOAT_TYPES, reset=reset, ensure_all_finite=False)
-            self._check_vectors(table[:1])
-            # A row of NaN is how an embedding says "no speech".
-            cells = object_column([np.nan if np.isnan(row).all() else row for row in table])
-        elif reset:
-            forget_columns(self)
-        first, inverse = distinct_cells(cells)
-        arrays = [self._as_array(cells[row], row) for row in first]
-        if vectors := [array for array in arrays if array.ndim == 1]:
-            self._check_vectors(object_column(vectors))
-        widths = {array.shape[-1] for array in arrays if array.size}
-        if reset:
-            self.takes_matrices_ = not vectors
-            self.n_dimensions_ = min(widths, default=0)
-        if widths - {self.n_dimensions_}:
-            raise ValueError(
-                f"X has features of {sorted(widths)} dimensions, where {self.n_dimensions_} are "
-                "expected."
-            )
-        return object_column([np.atleast_2d(array) for array in arrays])[inverse]
-
-    def _as_array(self, cell: Any, row: int) -> np.ndarray:
-        if isinstance(cell, FILE_TYPES):
-            raise TypeError(
-                f"X holds paths, such as {str(cell)!r}, not features. {self._front_end_hint()}"
-            )
-        array = np.asarray(cell)
-        if array.dtype != np.float32:
-            array = array.astype(float, copy=False)
-        if array.ndim in (1, 2) and array.size and np.isfinite(array).all():
-            return array
-        if np.isnan(array).all():
-            return np.empty((0, 0), np.float32)
-        raise ValueError(
-            f"Row {row} of X must be a finite vector or matrix, but has shape {array.shape} or "
-            "holds NaN or inf."
-        )
+    def _matrices(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return as_matrices(self, X, reset=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the enrolled speakers, which name the columns of `transform`."""
@@ -256,34 +198,3 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _is_blank_column(X: Any) -> bool:
-    """Whether `X` is what a front end gives when no recording holds speech."""
-    column = np.asarray(X)
-    is_column = column.ndim > 0 and column.size == len(column) > 0
-    return is_column and column.dtype.kind in "fO" and bool(pd.isna(column).all())
-
-
-def _group_by_speaker(matrices: np.ndarray, y: ArrayLike) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return the sorted speakers, and for each the recordings that hold speech."""
-    if y is None:
-        raise ValueError("A verifier requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    check_consistent_length(matrices, y)
-    assert_all_finite(y, input_name="y")
-    with warnings.catch_warnings():
-        # One recording a speaker is normal, and no sign of a regression problem.
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        check_classification_targets(y)
-    speakers, codes = np.unique(y, return_inverse=True)
-    spoken = np.flatnonzero([len(matrix) for matrix in matrices])
-    counts = np.bincount(codes[spoken], minlength=len(speakers))
-    if not counts.all():
-        raise ValueError(f"No speech to enroll for speaker(s) {_listed(speakers[counts == 0])}.")
-    order = spoken[codes[spoken].argsort(kind="stable")]
-    return speakers, np.split(matrices[order], counts.cumsum()[:-1])
-
-
-def _listed(names: np.ndarray) -> str:
-    return ", ".join(map(repr, names[:5].tolist())) + (", ..." if len(names) > 5 else "")

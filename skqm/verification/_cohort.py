@@ -1,7 +1,9 @@
 """Evidence from speakers who are no clients."""
 
 import copy
+import warnings
 from collections.abc import Iterator
+from itertools import islice
 from numbers import Real
 from typing import Any, Self
 
@@ -11,17 +13,21 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skqm._parallel import slices
 from skqm._params import check_fraction, check_option, output_names
-from skqm._pipelines import unwrap
-from skqm.audio import add_noise, make_babble, pink_noise, telephone_band
-from skqm.audio._recordings import distinct_cells, load_recording, object_column
+from skqm.audio import BadRecordingWarning, NoSpeechWarning
+from skqm.audio._recordings import distinct_cells, object_column
 from skqm.quality import EnergySNR
+from skqm.verification._degradation import N_VERSIONS, with_noisy_copies
 from skqm.verification._normalization import COLUMNS, CohortScores
-from skqm.verification._trials import claims_and_recordings, features_of, fitted_verifier
+from skqm.verification._trials import (
+    audio_front_end,
+    claims_and_recordings,
+    features_of,
+    fitted_verifier,
+)
 
 _MIN_SPEAKERS = 3
-_N_TALKERS = 16
+_READING = ("sample_rate", "channel", "on_error", "n_jobs")
 _BATCH = 256
 
 
@@ -63,11 +69,11 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
         those of `cohort`.
     degrade : bool, default=True
         Add two noisy copies of each cohort recording, made with pink noise, a telephone band and
-        the cohort's own babble. A clean cohort gives about half the gain. The front end must then
+        the cohort's own babble. A clean cohort gives half the gain or less. The front end must then
         accept arrays.
     quality : transformer, "snr" or None, default="snr"
         What likeness in quality means, beside the world likelihood. "snr" is `EnergySNR`. With a
-        verifier that has no front end there is no audio, so "snr" and `degrade` do nothing.
+        verifier that takes embeddings there is no audio, so "snr" and `degrade` do nothing.
     top_share : float, default=0.2
         The share of the cohort that counts as its best.
     bandwidth : float, default=0.6
@@ -126,88 +132,60 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
         tests = self.cohort if self.cohort_recordings is None else self.cohort_recordings
         for table in (self.cohort, tests):
             _check_cohort(table, clients.classes_)
-        front_end, _ = unwrap(self.verifier)
-        reading = {
-            name: getattr(step, name)
-            for step in front_end[:1]
-            for name in ("sample_rate", "channel", "on_error", "n_jobs")
-            if hasattr(step, name)
-        }
+        reader = audio_front_end(self.verifier)
+        reading = {name: getattr(reader, name) for name in _READING if hasattr(reader, name)}
         reading["sample_rate"] = self.sample_rate or reading.get("sample_rate", 16000)
         if isinstance(self.quality, str):
             check_option(self.quality, "quality", ["snr"])
-            self._quality = EnergySNR(**reading) if front_end else None
+            self._quality = None if reader is None else EnergySNR(**reading)
         else:
-            self._quality = clone(self.quality).fit(tests["recording"]) if self.quality else None
-
-        # One verifier holds the clients and then the cohort, so that one pass scores against both.
-        models = copy.copy(clients).remove(clients.classes_)
-        models.enroll(
-            features_of(self.verifier, self.cohort["recording"].to_numpy(object)),
-            self.cohort["speaker"],
-        )
-        self._clients, self._everyone = copy.copy(clients), copy.copy(clients)
-        self._everyone.models_ = np.concatenate([clients.models_, models.models_])
-        self._everyone.classes_ = np.arange(len(self._everyone.models_))
-
-        copies = 3 if self.degrade and front_end else 1
-        recordings = tests["recording"].to_numpy(object)
-        batches = (
-            self._with_noisy_copies(tests, reading)
-            if copies > 1
-            else (recordings[part] for part in slices(len(tests), _BATCH))
-        )
-        scores, qualities = [], []
-        for batch in batches:
-            matrices, quality = self._analyze(batch)
-            scores.append(
-                np.stack(self._everyone._scores(matrices, [self._everyone.classes_] * len(batch)))
+            self._quality = (
+                None if self.quality is None else clone(self.quality).fit(tests["recording"])
             )
-            qualities.append(quality)
-        owners = pd.Index(models.classes_).get_indexer(tests["speaker"]).repeat(copies)
-        self._cohort = CohortScores.fit(
-            np.concatenate(scores),
-            np.concatenate(qualities),
-            owners,
-            len(clients.classes_),
-            self.top_share,
-            self.bandwidth,
+
+        features = features_of(self.verifier, self.cohort["recording"].to_numpy(object))
+        rivals = (
+            copy.copy(clients).remove(clients.classes_).enroll(features, self.cohort["speaker"])
         )
-        self.cohort_speakers_, self.n_features_in_ = models.classes_, 2
+        self._clients, self.cohort_speakers_ = copy.copy(clients), rivals.classes_
+        # One verifier holds the clients and then the cohort, so that one pass scores against both.
+        self._everyone = clients._with_models(np.concatenate([clients.models_, rivals.models_]))
+
+        recordings, owners = (
+            iter(tests["recording"]),
+            pd.Index(rivals.classes_).get_indexer(tests["speaker"]),
+        )
+        if self.degrade and reader is not None:
+            rng = check_random_state(self.random_state)
+            recordings = with_noisy_copies(
+                tests, reading["sample_rate"], reading.get("channel"), rng
+            )
+            owners = owners.repeat(N_VERSIONS)
+        scores, qualities = self._score_cohort(recordings)
+        self._cohort = CohortScores.fit(
+            scores, qualities, owners, len(clients.classes_), self.top_share, self.bandwidth
+        )
+        self.n_features_in_ = 2
         return self
 
-    def _with_noisy_copies(
-        self, table: pd.DataFrame, reading: dict[str, Any]
-    ) -> Iterator[np.ndarray]:
-        rng, rate = check_random_state(self.random_state), reading["sample_rate"]
-
-        def read(recordings: pd.Series) -> list[np.ndarray]:
-            return [
-                load_recording(each, rate, channel=reading.get("channel")) for each in recordings
-            ]
-
-        voices = [group["recording"][:10] for _, group in table.groupby("speaker", observed=True)]
-        talkers = (
-            np.concatenate(read(voices[place]))
-            for place in rng.permutation(len(voices))[:_N_TALKERS]
-        )
-        babble = make_babble(talkers, 60, sample_rate=rate, random_state=rng)
-        for part in slices(len(table), _BATCH // 3):
-            yield object_column(
-                [
-                    each
-                    for signal in read(table["recording"][part])
-                    for each in _copies(signal, babble, rate, rng)
-                ]
-            )
+    def _score_cohort(self, recordings: Iterator[Any]) -> tuple[np.ndarray, np.ndarray]:
+        scores, qualities = [], []
+        while batch := list(islice(recordings, _BATCH)):
+            matrices, quality = self._analyze(object_column(batch))
+            scores += self._everyone._scores(matrices, [self._everyone.classes_] * len(batch))
+            qualities.append(quality)
+        return np.stack(scores), np.concatenate(qualities)
 
     def _analyze(self, recordings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the recordings' features, and their quality with the world likelihood first."""
         matrices = self._clients._matrices(features_of(self.verifier, recordings))
-        measures = (
-            [] if self._quality is None else [np.asarray(self._quality.transform(recordings))]
-        )
-        return matrices, np.column_stack([self._clients._world_likelihoods(matrices), *measures])
+        quality = self._clients._world_likelihoods(matrices)[:, None]
+        if self._quality is None:
+            return matrices, quality
+        with warnings.catch_warnings():  # the front end has told of these recordings already
+            for category in (NoSpeechWarning, BadRecordingWarning):
+                warnings.simplefilter("ignore", category)
+            return matrices, np.hstack([quality, self._quality.transform(recordings)])
 
     def transform(self, X: Any) -> np.ndarray:
         """Describe trials, given as for `VerificationScore`. No row depends on another.
@@ -218,7 +196,8 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
             NaN where the recording holds no speech.
         """
         check_is_fitted(self)
-        if fitted_verifier(self.verifier).models_ is not self._clients.models_:
+        now, then = fitted_verifier(self.verifier).models_, self._clients.models_
+        if now is not then and not np.array_equal(now[:, 0], then[:, 0]):
             raise ValueError(
                 "Speakers were enrolled or removed since fit; fit CohortEvidence again."
             )
@@ -246,20 +225,6 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         return tags
-
-
-def _copies(
-    signal: np.ndarray, babble: np.ndarray, sample_rate: int, rng: np.random.RandomState
-) -> list[np.ndarray]:
-    if not len(signal) or signal.min() == signal.max():
-        return [signal] * 3
-    filtered = telephone_band(signal, sample_rate) if rng.rand() < 0.5 else signal
-    hiss = pink_noise(len(signal), random_state=rng)
-    return [
-        signal,
-        add_noise(filtered, hiss, rng.uniform(15, 35), random_state=rng),
-        add_noise(signal, babble, rng.uniform(3, 25), random_state=rng),
-    ]
 
 
 def _check_cohort(table: Any, clients: np.ndarray) -> None:

@@ -36,9 +36,6 @@ class CosineVerifier(Verifier):
     def __init__(self, *, center: bool = True) -> None:
         self.center = center
 
-    def _front_end_hint(self) -> str:
-        return "Put the embedding model first, in a FunctionTransformer."
-
     def _fit_world(self, matrices: np.ndarray) -> None:
         embeddings = _embeddings(matrices)
         variances = embeddings.var(axis=0)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
 
 from skqm._parallel import map_chunks, slices
 from skqm.verification._base import Verifier
@@ -99,6 +100,7 @@ class GMMUBMVerifier(Verifier):
         self._adopt(ubm, np.result_type(*{matrix.dtype for matrix in matrices}))
 
     def _adopt(self, ubm: Any, precision: np.dtype) -> None:
+        check_is_fitted(ubm, msg="The frozen ubm is not fitted. Fit it, or pass it unfrozen.")
         if ubm.covariances_.shape != (len(ubm.weights_), self.n_dimensions_):
             raise ValueError(
                 f"ubm must have diagonal covariances over the {self.n_dimensions_} dimensions of "
@@ -120,7 +122,7 @@ class GMMUBMVerifier(Verifier):
         if supported < ubm.n_components and ubm.means_init is None:
             warnings.warn(
                 f"{len(frames)} frames support only {supported} of the {ubm.n_components} "
-                "Gaussians asked for. Add speech, lower n_components, or pass a trained ubm.",
+                "Gaussians asked for. Add speech, or ask for fewer.",
                 stacklevel=4,
             )
             ubm.set_params(n_components=supported)

@@ -1,6 +1,5 @@
 """From (claim, recording) rows to scores."""
 
-import copy
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils import Tags, check_consistent_length
 from skqm._params import output_names
 from skqm._pipelines import final_input, unwrap
 from skqm.audio._recordings import as_cells, distinct_cells, object_column
+from skqm.audio._transformer import RecordingTransformer
 from skqm.verification._base import Verifier
 
 
@@ -115,13 +115,13 @@ def score_pairs(
     both = np.concatenate([_cells(enrollments), _cells(tests)])
     first, inverse = distinct_cells(both)
     enrolled, tested = inverse.reshape(2, -1)
-    scorer = copy.copy(fitted_verifier(verifier))
+    scorer = fitted_verifier(verifier)
     matrices = scorer._matrices(features_of(verifier, both[first]))
     scored = np.array([len(matrix) > 0 for matrix in matrices])[enrolled]
     scores = np.full(len(enrolled), np.nan)
     if scored.any():
-        scorer.classes_, places = np.unique(enrolled[scored], return_inverse=True)
-        scorer.models_ = scorer._models([matrices[[row]] for row in scorer.classes_])
+        rows, places = np.unique(enrolled[scored], return_inverse=True)
+        scorer = scorer._with_models(scorer._models([matrices[[row]] for row in rows]))
         scores[scored] = scorer._score_pairs(matrices, tested[scored], places)
     evidence = pd.DataFrame(
         {"score": scores}, index=tests.index if isinstance(tests, pd.Series) else None
@@ -150,7 +150,16 @@ def fitted_verifier(estimator: Any) -> Verifier:
 
 def features_of(verifier: Any, recordings: np.ndarray) -> Any:
     """Run recordings through the verifier's front end."""
-    return final_input(verifier, recordings)[1]
+    on_embeddings = unwrap(verifier)[0] and audio_front_end(verifier) is None
+    return final_input(verifier, np.stack(list(recordings)) if on_embeddings else recordings)[1]
+
+
+def audio_front_end(verifier: Any) -> Any:
+    """Return the verifier's first step if it takes audio, and None if it takes embeddings."""
+    for first in unwrap(verifier)[0][:1]:
+        if isinstance(first, RecordingTransformer) or getattr(first, "n_features_in_", 1) == 1:
+            return first
+    return None
 
 
 def claims_and_recordings(X: Any) -> tuple[np.ndarray, np.ndarray]:

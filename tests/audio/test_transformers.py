@@ -154,6 +154,10 @@ def test_one_bad_recording_is_named_and_can_be_skipped(speech, tmp_path):
         ([np.zeros((800, 2))], "several channels"),
         ([np.zeros(9), None], "row 1 must be a path"),
         (np.zeros(9), "2D array"),
+        (np.zeros(16000), "a single recording"),
+        (np.zeros((16000, 2)), "a single recording"),
+        ([(np.zeros(9), 16000)], "row 0 must be a path"),
+        ([b"RIFF"], "row 0 must be a path"),
     ],
 )
 def test_wrong_shapes(X, cause):

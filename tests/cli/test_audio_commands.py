@@ -79,7 +79,8 @@ def test_quality_mistakes(command, corpus_folder):
     Path("empty").mkdir()
     for arguments, cause in (
         (["empty"], "holds no audio"),
-        ([audio, "-o", audio], "one of the inputs"),
+        ([audio, "-o", "b.WAV"], "named like audio"),
+        ([shutil.copy(audio, "take"), "-o", "take"], "one of the inputs"),
         ([audio, "-o", "gone/out.csv"], "folder that exists"),
         ([audio, "--measures", "snr"], "--measures 'snr' is unknown"),
     ):
@@ -143,3 +144,9 @@ def test_score_with_labels_bad_files_and_unknown_claims(command, protocol, corpu
     assert command(*protocol)[1].startswith("claim,recording,score,energy_snr")
     Path("trials.csv").write_text("claim,recording\ns000,s000/9.wav\nzed,s000/9.wav\n")
     assert "line 3: the claim 'zed'" in command(*protocol)[2]
+    Path("trials.csv").write_text(
+        "claim,recording,speaker\ns000,s000/9.wav,s000\ns000,s000/8.wav,\n"
+    )
+    assert "line 3: 'speaker' is empty" in command(*protocol)[2]
+    Path("trials.csv").write_text("claim,recording,speaker\ns000,a.wav,07\ns000,b.wav,7\n")
+    assert "may have dropped zeros" in command(*protocol)[2]

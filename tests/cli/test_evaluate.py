@@ -111,6 +111,19 @@ def test_distances_are_refused_until_told(command, few):
     ("text", "options", "message"),
     [
         ("label,score\n1,1\n1,2\n", [], "only client trials"),
+        ("label,score,snr\n1,3,inf\n0,2,1\n", [], "'snr' has infinite values"),
+        ("label,score,trial\n1,3,1\n0,2,2\n", [], "'trial' numbers the rows"),
+        ("label,score\n1,3\n0,2\n", ["--out", "scores.csv"], "must name a folder"),
+        ("claim_speaker,speaker,score\n007,7,3\n8,7,2\n", [], "'007' and '7'; a spreadsheet"),
+        pytest.param(
+            "label,score,leak\n" + "1,3,.1\n0,2,.2\n1,1,.1\n0,0,.2\n" * 9,
+            [],
+            "give the label away",
+            id="leak",
+        ),
+        pytest.param(
+            "label,score,snr\n" + "1,3,.1\n0,2,.1\n" * 9, [], "Quality does not help", id="useless"
+        ),
         ("label,score\n1,inf\n0,2\n", [], "infinite"),
         ("label,score\n1,3\n0,2\n", [], "At least two client trials"),
         ("label,score\n1,3\n0,2\n", ["--measures", "snr"], "--measures names ['snr']"),

@@ -46,8 +46,8 @@ def test_reacquisition(command):
         > 40
         > results["EER gain"]["at random, 50%"]
     )
-    assert results["EER gain"]["ratios summed, 25%"] > 55
-    assert results["asked"]["ratios summed, 25%"] == pytest.approx(25, abs=1)
+    assert results["EER gain"]["ratios summed, 24%"] > 55
+    assert results["asked"]["ratios summed, 24%"] == pytest.approx(24, abs=1)
 
 
 def test_calibration(command):

@@ -19,7 +19,7 @@ from skqm import (
     MarginConfidence,
 )
 from skqm.confidence import fuse_posteriors, significance_confidence
-from skqm.metrics import outcome_accuracy_scorer
+from skqm.metrics import neg_cllr_scorer, outcome_accuracy_scorer
 
 each_kind = pytest.mark.parametrize(
     "kind",
@@ -156,9 +156,9 @@ def enumerate_network(score_density, quality_density, decision, client_prior, ri
 def test_equation_7_as_printed_from_plain_estimates(data):
     X, y = data
     X = X.assign(other=X["snr"] + np.random.default_rng(0).normal(0, 5, len(X)))
-    model = BNReliability(1.0, n_score_components=1, n_quality_components=1, balanced=False).fit(
-        X, y
-    )
+    model = BNReliability(
+        1.0, n_score_components=1, n_quality_components=1, quality_floor=1e-4, balanced=False
+    ).fit(X, y)
     right, rows = (
         (X["score"] >= 1) == y,
         X[:40].assign(other=X["other"][:40].mask(X.index[:40] % 2 == 0)),
@@ -253,3 +253,23 @@ def test_fixed_rules(rule, expected):
     assert fuse_posteriors([[0.4, 0.5, 0.9]], rule)[0] == pytest.approx(expected)
     with pytest.raises(ValueError, match="probabilities"):
         fuse_posteriors([[2.0]], rule)
+
+
+def test_the_network_survives_spiky_measures_and_rounded_scores(shipped):
+    X, y, train = (
+        shipped.loc[:, "score":"bandwidth"],
+        shipped["is_client"],
+        shipped["speaker"] < "2500",
+    )
+    for table in (X, X[["score"]].mul(10).round()):
+        assert (
+            outcome_accuracy_scorer(
+                BNReliability().fit(table[train], y[train]), table[~train], y[~train]
+            )
+            > 0.72
+        )
+
+
+def test_a_confidence_is_no_likelihood_ratio(data):
+    with pytest.raises(TypeError, match="gives confidences"):
+        neg_cllr_scorer(MarginConfidence().fit(*data), *data)

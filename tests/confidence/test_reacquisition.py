@@ -104,7 +104,7 @@ def test_budget_order_subset_and_pickle(policy):
     X, y, ids = make_dialogues(seed=1)
     report, results = policy.evaluate(X, y, ids), policy.simulate(X, ids)
     assert report["reacquired"] == pytest.approx(0.4, abs=0.04)
-    assert report["hter"] < policy.evaluate(X[::3], y[::3])["hter"]
+    assert report["hter"] < 1 - policy.score(X[::3], y[::3])
     interleaved = np.argsort(np.arange(len(ids)) % 3, kind="stable")
     pd.testing.assert_frame_equal(
         pickle.loads(pickle.dumps(policy)).simulate(X.iloc[interleaved], ids[interleaved]), results
@@ -160,7 +160,11 @@ def test_from_audio(verifier, trials, speech):
     dialogue = Reacquisition(model, budget=0.2).fit(trials, trials["is_client"]).start()
     with pytest.warns(NoSpeechWarning):
         assert dialogue.present({"claim": "s000", "recording": np.zeros(16000)}) == "ask_again"
-    assert dialogue.present({"claim": "s000", "recording": speech}) == "accept"
+    with pytest.raises(ValueError, match="is about 's000'; start another for 's001'"):
+        dialogue.present(["s001", speech])
+    with pytest.raises(TypeError, match="a whole row"):
+        dialogue.present("a.wav")
+    assert dialogue.present(["s000", speech]) == "accept"
 
 
 def test_errors():

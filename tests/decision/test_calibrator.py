@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from skqm import BoostedTreeClassifier, QualityCalibrator
-from skqm.metrics import cllr
+from skqm.metrics import cllr, min_cllr
 
 
 def test_recovers_the_true_ratio_in_slope_and_offset(make_evidence):
@@ -97,3 +97,26 @@ def test_trees_learn_what_the_smooth_model_cannot():
         for kind in (QualityCalibrator, BoostedTreeClassifier)
     )
     assert trees > smooth + 0.04
+
+
+@pytest.mark.parametrize(
+    "warp",
+    [
+        lambda s: np.exp(3 * s),
+        lambda s: 1 / (1 + np.exp(14 - 3 * s)),
+        lambda s: np.where(np.arange(len(s)) % 97, s, -1e4),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Clients .* score worse")  # failure codes sway the means
+def test_skewed_scores_and_failure_codes(warp):
+    y = np.arange(20_000) % 10 == 0
+    score = np.random.default_rng(0).normal(size=len(y)) + 3 * y
+    X = warp(score)[:, None]
+    ratios = QualityCalibrator().fit(X[:10_000], y[:10_000]).score_samples(X[10_000:])
+    assert cllr(y[10_000:], ratios) < min_cllr(y[10_000:], X[10_000:, 0]) + 0.05
+
+
+def test_normalized_distances_turn_with_the_score(shipped):
+    X, y = shipped[["score", "zt_norm"]], shipped["is_client"]
+    turned = QualityCalibrator(greater_is_better=False).fit(-X, y).score_samples(-X)
+    np.testing.assert_allclose(turned, QualityCalibrator().fit(X, y).score_samples(X))

@@ -87,7 +87,8 @@ def test_every_layout_gives_the_same_table(read, scores, trials, options):
     ],
 )
 def test_bob_compares_speakers_as_text_and_keeps_repeated_rows(read, text, claim):
-    table = read(text)
+    with pytest.warns(UserWarning, match="'01' and '1'"):
+        table = read(text)
     assert table.iloc[1, :5].tolist() == [claim, "1", "x", "01", False]
     assert table["is_client"].tolist() == [True, False, False]
     np.testing.assert_array_equal(table["score"], [2, np.nan, 0.5])

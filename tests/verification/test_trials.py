@@ -1,9 +1,9 @@
 """The trial-level transformers, with the suite's checks redone on their own input."""
 
 import copy
-import pickle
 import warnings
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils import estimator_checks
 
 import skqm
@@ -65,7 +65,7 @@ def test_a_row_is_the_same_alone_and_in_any_batch(transformer, X):
     np.testing.assert_allclose(transformer.transform(X[5:6]), expected[5:6], atol=1e-4)
 
 
-def test_containers_pickle_and_clone(transformer, X):
+def test_containers_pickle_and_clone(transformer, X, tmp_path):
     expected = transformer.transform(X)
     for same in (
         X.to_numpy(),
@@ -74,7 +74,8 @@ def test_containers_pickle_and_clone(transformer, X):
         X.set_axis(["a", "b"], axis=1),
     ):
         np.testing.assert_array_equal(transformer.transform(same), expected)
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(transformer)).transform(X), expected)
+    joblib.dump(transformer, tmp_path / "model")
+    np.testing.assert_array_equal(joblib.load(tmp_path / "model").transform(X), expected)
     frame = clone(transformer).set_output(transform="pandas").fit_transform(X)
     pd.testing.assert_frame_equal(
         frame, pd.DataFrame(expected, X.index, transformer.get_feature_names_out())
@@ -82,8 +83,9 @@ def test_containers_pickle_and_clone(transformer, X):
 
 
 def test_no_speech_is_nan(transformer, speech):
-    with pytest.warns(NoSpeechWarning):
+    with pytest.warns(NoSpeechWarning) as caught:
         table = transformer.transform([("s000", np.zeros(16000)), ("s000", speech)])
+    assert len(caught) == 1
     assert np.isnan(table[0]).all()
     assert np.isfinite(table[1]).all()
 
@@ -245,7 +247,7 @@ def embed(recordings):
     )
 
 
-@pytest.mark.parametrize("precomputed", [False, True])
+@pytest.mark.parametrize("precomputed", [False, True, "scaled"])
 def test_embeddings_feed_both_transformers(clients, cohort, precomputed):
     model = make_pipeline(FunctionTransformer(embed), CosineVerifier())
     if precomputed:
@@ -257,6 +259,9 @@ def test_embeddings_feed_both_transformers(clients, cohort, precomputed):
             ),
         )
     model.fit(clients["recording"][::2], clients["speaker"][::2])
+    if precomputed == "scaled":
+        table = np.stack(clients["recording"][::2].tolist())
+        model = make_pipeline(StandardScaler(), model).fit(table, clients["speaker"][::2])
     trials = clients[1::2].merge(pd.DataFrame({"claim": model.classes_}), how="cross")
     table = (
         CohortEvidence(model, cohort, with_score=True)
