@@ -44,6 +44,7 @@ MAY_IMPORT = {
         "model_selection",
         "decision",
         "confidence",
+        "forensic",
         "plots",
     },
     "cli": {"audio", "quality", "verification", "io", "metrics", "experiments"},

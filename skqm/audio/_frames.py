@@ -1,5 +1,6 @@
 """A signal as frames: one every 10 ms, with its energy and its spectrum."""
 
+import math
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -77,12 +78,14 @@ class Frames:
         return fft.rfftfreq(self.n_fft, 1 / self.sample_rate)
 
     def spectra(self, indices: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield the float32 power spectra of the given frames, a block of rows at a time."""
+        """Yield the given frames' float32 power spectra, up to one factor, a block at a time."""
         step = self.signal.strides[0]
         n_windows = len(self.signal) - self.window + 1
         windows = as_strided(self.signal, (n_windows, self.window), (step, step), writeable=False)
         starts = (indices * self.hop - (self.window - self.hop) // 2).clip(0, n_windows - 1)
         taper, average = _taper(self.window)
+        # Scaling by a power of two is exact, and keeps faint signals within float32.
+        taper = taper * 2.0 ** -math.frexp(self.extremes[1] - self.extremes[0])[1]
         for block in slices(len(starts), _BLOCK):
             samples = windows[starts[block]]
             samples -= (samples @ average)[:, None]

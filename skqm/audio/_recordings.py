@@ -2,7 +2,9 @@
 
 import os
 import reprlib
+from dataclasses import replace
 from numbers import Number
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -75,6 +77,13 @@ def load_recording(
             f"{name} must be a path or a 1-D array of samples, not {reprlib.repr(recording)}."
         )
     return as_signal(recording, name)
+
+
+def with_absolute_path(recording: Any) -> Any:
+    """Return a recording that means the same from any working folder."""
+    if isinstance(recording, Segment):
+        return replace(recording, path=Path(recording.path).absolute())
+    return Path(recording).absolute() if isinstance(recording, str | os.PathLike) else recording
 
 
 def recording_name(recording: Any, row: int) -> str:

@@ -1,8 +1,10 @@
 """The base of every estimator that listens to recordings."""
 
+import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from numbers import Integral
 from typing import Any, Self
 
@@ -16,7 +18,14 @@ from tqdm import tqdm
 from skqm._parallel import map_chunks, slices
 from skqm._params import check_option, forget_columns, output_names
 from skqm.audio._frames import Frames
-from skqm.audio._recordings import as_cells, distinct_cells, load_recording, recording_name
+from skqm.audio._recordings import (
+    as_cells,
+    distinct_cells,
+    load_recording,
+    object_column,
+    recording_name,
+    with_absolute_path,
+)
 
 _CHUNK = 32
 _MANY_SAMPLES, _MAX_CHANNELS = 1000, 8
@@ -88,27 +97,27 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
         self._check_params()
         recordings = self._recordings(X, reset=False)
         first, inverse = distinct_cells(recordings)
-        n_jobs = self.n_jobs if len(first) > 1 else 1
-        size = min(_CHUNK, -(-len(first) // effective_n_jobs(n_jobs)))
-        chunks = ((recordings[first[part]], first[part]) for part in slices(len(first), size))
         table = np.full((len(first), len(self._columns())), np.nan, object)
-        failures, blank, place = [], [], 0
-        name = type(self).__name__
-        with tqdm(desc=name, total=len(first), disable=not self.verbose, leave=False) as progress:
-            for results in map_chunks(self._analyze_chunk, chunks, n_jobs, "processes"):
-                for result in results:
-                    if isinstance(result, str):
-                        failures.append(result)
-                    else:
-                        for column, value in enumerate(result):
-                            table[place, column] = value
-                        if any(value != value for value in result if np.ndim(value) == 0):
-                            blank.append(recording_name(recordings[first[place]], first[place]))
-                    place += 1
-                progress.update(len(results))
+        failures, blank = [], []
+        for place, result in enumerate(self._analyze_all(recordings[first], first)):
+            if isinstance(result, str):
+                failures.append(result)
+                continue
+            table[place] = object_column(result)
+            if any(np.ndim(value) == 0 and np.isnan(value) for value in result):
+                blank.append(recording_name(recordings[first[place]], first[place]))
         _warn(failures, blank)
         has_matrices = any(isinstance(cell, np.ndarray) for cell in table[:, 0])
         return (table if has_matrices else table.astype(float))[inverse]
+
+    def _analyze_all(self, recordings: np.ndarray, rows: np.ndarray) -> Iterable[Sequence[Any]]:
+        n_jobs = effective_n_jobs(self.n_jobs) if len(rows) > 1 else 1
+        if n_jobs > 1:  # a reused worker is still in the folder where it started
+            recordings = object_column([with_absolute_path(each) for each in recordings])
+        size = min(_CHUNK, math.ceil(len(rows) / n_jobs))
+        chunks = ((recordings[part], rows[part]) for part in slices(len(rows), size))
+        results = chain.from_iterable(map_chunks(self._analyze_chunk, chunks, n_jobs, "processes"))
+        return tqdm(results, type(self).__name__, len(rows), leave=False, disable=not self.verbose)
 
     def _analyze_chunk(self, recordings: np.ndarray, rows: np.ndarray) -> list[Sequence[Any]]:
         """Return each recording's row, or the reason why it could not be read."""
@@ -144,9 +153,10 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
                     "one. Pass [signal], with one channel."
                 )
             signals = validate_data(self, X, reset=reset, ensure_all_finite=False)
-            for row in range(len(signals)) if reset and self.on_error == "raise" else ():
-                load_recording(signals[row], self.sample_rate, name=recording_name(None, row))
-            return np.fromiter(signals, object, len(signals))
+            if reset and self.on_error == "raise":  # fit must refuse NaN, as any estimator's does
+                for row, signal in enumerate(signals):
+                    load_recording(signal, self.sample_rate, name=recording_name(signal, row))
+            return object_column(signals)
         if reset:
             forget_columns(self)
         return cells

@@ -192,14 +192,11 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
                 if (chosen := counts == count).any():
                     fused[chosen] = calibrator.score_samples(fused[chosen][:, None])
             confidences = self._ratio_confidence(fused)
-        confidences = (
-            np.maximum.accumulate(confidences, axis=1) if self._fusion != "sum" else confidences
-        )
+        else:
+            confidences = np.maximum.accumulate(confidences, axis=1)
         sure = (confidences >= self.min_confidence_) & ~np.isnan(fused)
-        last = (
-            np.arange(len(sure)),
-            (sure | (np.arange(sure.shape[1]) == lengths[:, None] - 1)).argmax(axis=1),
-        )
+        out_of_attempts = np.arange(sure.shape[1]) == lengths[:, None] - 1
+        last = np.arange(len(sure)), (sure | out_of_attempts).argmax(axis=1)
         return {
             "decision": fused[last] >= self._threshold,
             "score": fused[last],

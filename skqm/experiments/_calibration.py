@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from skqm.decision import QualityCalibrator, ScoreThreshold
 from skqm.experiments._comparison import error_table, gain_table, held_out, noise_remark
 from skqm.experiments._study import Picture, Results, Study, Table, speakers
+from skqm.forensic import elub
 from skqm.metrics import score_metrics
 from skqm.plots import CrossEntropyDisplay, DetDisplay, ErrorRejectDisplay, TippettDisplay
 from skqm.quality import MEASURES
@@ -69,19 +70,24 @@ def run(study: Study) -> Results:
         gain_table("gain", truth, others, decisions[_BASELINE], groups, random_state=study.seed)
     )
     costs = pd.DataFrame({name: score_metrics(truth, margin) for name, margin in margins.items()}).T
-    table["EER"], table["Cllr"], table["minCllr"] = (
-        100 * costs["eer"],
-        costs["cllr"],
-        costs["min_cllr"],
-    )
-    table.loc[table.index[:2], "Cllr"] = (
-        np.nan
-    )  # a distance from a threshold is no likelihood ratio
+    table["EER"] = 100 * costs["eer"]
+    table[["Cllr", "minCllr", "actDCF", "minDCF"]] = costs[
+        ["cllr", "min_cllr", "actual_dcf", "min_dcf"]
+    ]
+    table.loc[table.index[:2], ["Cllr", "actDCF"]] = np.nan  # a threshold's margin is no ratio
     yield Table(
         "calibration",
         "Beyond the papers: error rates (%), and the gain in HTER over the refitted threshold",
         table,
-        lambda frame: noise_remark(frame, "gain"),
+        lambda frame: f"The DCF has a client prior of 0.01. {noise_remark(frame, 'gain')}",
+    )
+    bounds = pd.DataFrame(
+        {name: elub(truth, margins[name]) for name in (_ALONE, _ALL)}, ["lower", "upper"]
+    )
+    yield Table(
+        "calibration_bounds",
+        "The log10 likelihood ratios that these trials support (ELUB)",
+        bounds.T / np.log(10),
     )
 
     compared = {name: margins[name] for name in [*list(systems)[:3], _ALL]}

@@ -9,7 +9,7 @@ import soundfile
 from sklearn.base import clone
 
 import skqm
-from skqm.audio import BadRecordingWarning, NoSpeechWarning, _recordings
+from skqm.audio import BadRecordingWarning, NoSpeechWarning, Segment, _recordings
 
 NAMES = [
     "EnergySNR",
@@ -77,6 +77,7 @@ def test_sample_types_agree(transformer, speech):
     expected = transformer.transform([samples / 2**15])
     for same in (
         samples,
+        samples.astype(np.int64),
         samples.astype(np.int32) << 16,
         (samples.astype(np.int32) + 2**15).astype(np.uint16),
         (samples / 2**15).astype(np.float32),
@@ -132,8 +133,15 @@ def test_a_repeated_file_is_read_once(corpus_folder, monkeypatch):
     np.testing.assert_array_equal(table[2:], table[:-2])
 
 
+def test_workers_follow_the_working_folder(corpus_folder, monkeypatch):
+    for speaker in ("s000", "s001"):
+        monkeypatch.chdir(corpus_folder / speaker)
+        X = ["0.wav", Segment("1.wav", 0.1)]
+        assert_same(skqm.Kurtosis(n_jobs=2).transform(X), skqm.Kurtosis().transform(X), rtol=1e-5)
+
+
 def test_one_bad_recording_is_named_and_can_be_skipped(speech, tmp_path):
-    X = [speech, tmp_path / "gone.wav", np.append(speech, np.inf)]
+    X = [speech, tmp_path / "gone.wav", np.append(speech, np.float32("inf"))]
     with pytest.raises(FileNotFoundError, match=r"gone\.wav"):
         skqm.EnergySNR().transform(X)
     with pytest.raises(ValueError, match="row 1 holds NaN or infinite"):

@@ -3,12 +3,14 @@ import io
 import shutil
 import tarfile
 import threading
+from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from skqm.datasets import _fetch
+from skqm.datasets import _fetch, build_trials
 from skqm.datasets._fetch import fetch_speechocean762
 from skqm.io import read_corpus
 
@@ -38,10 +40,10 @@ def pack(files=FILES, extra=(), top="speechocean762"):
     with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
         for info in [member(top, tarfile.DIRTYPE), *extra]:
             tar.addfile(info)
-        for name, text in files.items():
+        for name, content in files.items():
             info = member(f"{top}/{name}")
-            info.size = len(text)
-            tar.addfile(info, io.BytesIO(text.encode()))
+            info.size = len(content)
+            tar.addfile(info, io.BytesIO(content.encode() if isinstance(content, str) else content))
     return buffer.getvalue()
 
 
@@ -76,6 +78,24 @@ def test_the_download_reads_like_a_folder_of_speakers(server, tmp_path, top):
     assert corpus["speaker"].tolist() == ["0001", "0003", "0003"]
     assert corpus["gender"].tolist() == ["m", "f", "f"]
     assert [Path(path).read_text() for path in corpus["recording"]] == ["first", "second", "third"]
+
+
+@pytest.mark.filterwarnings(r"ignore:\d+ frames support")
+def test_the_download_gives_the_trials_of_a_folder_of_speakers(
+    server, voices, corpus_folder, tmp_path
+):
+    files, lists = {}, defaultdict(str)
+    for place, (speaker, gender) in enumerate(voices.groupby("speaker")["gender"].first().items()):
+        part = ["train", "test"][place % 2]
+        lists[f"{part}/spk2gender"] += f"{speaker} {gender}\n"
+        for take in reversed(range(12)):  # the original has more than the ten that are used
+            name, path = f"{speaker}{take:02d}", f"WAVE/SPEAKER{speaker}/{take:02d}.WAV"
+            files[path] = (corpus_folder / speaker / f"{take % 10}.wav").read_bytes()
+            lists[f"{part}/wav.scp"] += f"{name} {path}\n"
+            lists[f"{part}/utt2spk"] += f"{name} {speaker}\n"
+    server.archive = pack(files | lists)
+    fetched = build_trials(fetch_speechocean762(tmp_path, url=server.url))
+    pd.testing.assert_frame_equal(fetched, build_trials(voices), atol=1e-3)
 
 
 def test_it_downloads_once_into_the_folder_of_the_environment(server, tmp_path, monkeypatch):
