@@ -137,7 +137,7 @@ def as_signal(samples: ArrayLike, name: str = "signal") -> np.ndarray:
     if signal.dtype.kind == "f":
         _check_finite(signal, name)
         return signal if signal.dtype in (np.float32, np.float64) else signal.astype(np.float32)
-    scaled = signal.astype(np.float64 if signal.itemsize > 4 else np.float32)
+    scaled: np.ndarray = signal.astype(np.float64 if signal.itemsize > 4 else np.float32)
     scaled /= 2.0 ** (8 * signal.itemsize - 1)
     if signal.dtype.kind == "u":
         scaled -= 1
