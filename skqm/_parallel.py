@@ -1,11 +1,9 @@
 """Chunked work through joblib."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
@@ -25,8 +23,8 @@ def map_chunks(
     Threads suit large matrix products. Many small NumPy calls fight over the interpreter's lock,
     and need processes.
     """
-    one_blas_thread = effective_n_jobs(n_jobs) > 1
-    with _controller().limit(limits=1, user_api="blas") if one_blas_thread else nullcontext():
+    # One BLAS thread avoids oversubscription, and makes rounding the same for any `n_jobs`.
+    with _controller().limit(limits=1, user_api="blas"):
         parallel = Parallel(n_jobs, prefer=prefer, return_as="generator", max_nbytes=None)
         yield from parallel(delayed(function)(*chunk) for chunk in chunks)
 
