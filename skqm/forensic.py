@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_consistent_length, check_scalar
 
-from skqm._parallel import map_chunks
-from skqm._params import check_fraction
-from skqm._speakers import resample_speakers
 from skqm.confidence import BNReliability
 from skqm.decision import QualityCalibrator
 from skqm.metrics._roc import split_scores
 from skqm.model_selection import SpeakerKFold
+from skqm.utils._parallel import map_chunks
+from skqm.utils._params import check_fraction
+from skqm.utils._speakers import resample_speakers
 
 __all__ = ["assess_cases", "elub", "posterior_odds", "ratio_interval"]
 

@@ -8,46 +8,29 @@ import pytest
 import skqm
 
 ROOT = Path(skqm.__file__).parent
-BASE = {
-    "_columns",
-    "_labels",
-    "_missing",
-    "_parallel",
-    "_params",
-    "_pipelines",
-    "_speakers",
-    "__version__",
-}
-ON_EVIDENCE = {"metrics", "_evidence", "_ratio_model", "_scaling"}
+BASE = {"utils", "__version__"}
+ON_EVIDENCE = {"evidence", "metrics"}
+ON_AUDIO = {"audio", "quality", "features", "cohort", "verification"}
+ESTIMATORS = ON_EVIDENCE | {"model_selection", "decision", "confidence"}
 MAY_IMPORT = {
-    **{name: set() for name in BASE},
+    "utils": set(),
     "audio": set(),
     "quality": {"audio"},
-    "verification": {"audio", "quality"},
-    "io": {"audio", "verification"},
-    "datasets": {"audio", "quality", "verification", "io"},
-    "metrics": set(),
-    "_evidence": {"metrics"},
-    "_scaling": {"_evidence"},
-    "_ratio_model": {"_evidence", "_scaling"},
-    "model_selection": {"metrics"},
+    "features": {"audio"},
+    "cohort": set(),
+    "verification": ON_AUDIO,
+    "io": ON_AUDIO,
+    "datasets": ON_AUDIO | {"io"},
+    "evidence": {"metrics"},
+    "metrics": {"evidence"},
+    "model_selection": ON_EVIDENCE,
     "decision": ON_EVIDENCE,
     "confidence": ON_EVIDENCE | {"decision"},
-    "forensic": {"metrics", "model_selection", "decision", "confidence"},
+    "forensic": ESTIMATORS,
     "plots": ON_EVIDENCE,
-    "experiments": {
-        "audio",
-        "quality",
-        "io",
-        "datasets",
-        "metrics",
-        "model_selection",
-        "decision",
-        "confidence",
-        "forensic",
-        "plots",
-    },
-    "cli": {"audio", "quality", "verification", "io", "metrics", "experiments"},
+    "report": ESTIMATORS | {"io", "plots"},
+    "experiments": ON_AUDIO | ESTIMATORS | {"io", "datasets", "forensic", "plots", "report"},
+    "cli": ON_AUDIO | {"io", "metrics", "report", "experiments"},
     "__main__": {"cli"},
     "__init__": set(),
 }

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy import fft
 
-from skqm._parallel import slices
+from skqm.utils._parallel import slices
 
 HOP = 0.010
 WINDOW = 0.025

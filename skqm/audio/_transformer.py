@@ -15,8 +15,6 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import validate_data
 from tqdm import tqdm
 
-from skqm._parallel import map_chunks, slices
-from skqm._params import check_option, forget_columns, output_names
 from skqm.audio._frames import Frames
 from skqm.audio._recordings import (
     as_cells,
@@ -26,6 +24,8 @@ from skqm.audio._recordings import (
     recording_name,
     with_absolute_path,
 )
+from skqm.utils._parallel import map_chunks, slices
+from skqm.utils._params import check_option, forget_columns, output_names
 
 _CHUNK = 32
 _MANY_SAMPLES, _MAX_CHANNELS = 1000, 8

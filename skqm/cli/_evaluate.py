@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skqm.experiments._evaluation import evaluate
-from skqm.experiments._report import publish
 from skqm.io import join_quality, read_scores
 from skqm.metrics import equal_error_rate
+from skqm.report import evaluate, publish
 
 _NOT_EVIDENCE = ("is_client", "score", "presentation", "added_snr")
 

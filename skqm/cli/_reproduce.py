@@ -12,9 +12,9 @@ from skqm.experiments import (
     _robustness,
     _signals,
 )
-from skqm.experiments._report import averaged, publish
 from skqm.experiments._study import Study
 from skqm.io import read_corpus
+from skqm.report import averaged, publish
 
 _RUNS = {
     "hter": _hter.run,

@@ -8,10 +8,10 @@ from scipy.special import expit, logit
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skqm._evidence import Evidence, EvidenceClassifier
-from skqm._params import check_fraction, output_names
+from skqm.evidence._base import Evidence, EvidenceClassifier
 from skqm.metrics._roc import Roc
 from skqm.metrics._thresholds import fit_threshold
+from skqm.utils._params import check_fraction, output_names
 
 _EDGE = 1e-6  # keeps calibrated chances inside (1/2, 1)
 

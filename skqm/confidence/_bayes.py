@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 from sklearn.utils import check_array, check_scalar
 
-from skqm._evidence import Evidence
-from skqm._scaling import winsorized
 from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._mixture import Mixture
 from skqm.confidence._outcomes import (
@@ -22,6 +20,8 @@ from skqm.confidence._outcomes import (
     score_ratios,
     warn_of_rare_outcomes,
 )
+from skqm.evidence._base import Evidence
+from skqm.evidence._scaling import winsorized
 from skqm.metrics._error_rates import outcomes
 
 

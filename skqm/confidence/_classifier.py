@@ -9,12 +9,12 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from skqm._evidence import Evidence
-from skqm._missing import Standardizer
-from skqm._ratio_model import RatioModel
 from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._outcomes import warn_of_rare_outcomes
+from skqm.evidence._base import Evidence
+from skqm.evidence._ratio_model import RatioModel
 from skqm.metrics._error_rates import outcomes
+from skqm.utils._missing import Standardizer
 
 _MAX_ROWS = 10_000  # an outcome
 

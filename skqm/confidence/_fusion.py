@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from skqm._params import check_option
+from skqm.utils._params import check_option
 
 FUSIONS = ("weighted", "most_reliable", "mean", "sum")
 _FIXED_RULES: dict[str, Any] = {"mean": np.mean, "median": np.median, "max": np.max, "min": np.min}

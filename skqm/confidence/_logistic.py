@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import expit
 
-from skqm._evidence import Evidence
-from skqm._scaling import winsorized
 from skqm.confidence._base import ConfidenceEstimator
+from skqm.evidence._base import Evidence
+from skqm.evidence._scaling import winsorized
 
 _MAX_POINTS = 20_000
 

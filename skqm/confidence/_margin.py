@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skqm._evidence import Evidence
 from skqm.confidence._base import ConfidenceEstimator
+from skqm.evidence._base import Evidence
 
 
 class MarginConfidence(ConfidenceEstimator):

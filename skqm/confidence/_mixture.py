@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from skqm._missing import missing_patterns
-from skqm._parallel import slices
+from skqm.utils._missing import missing_patterns
+from skqm.utils._parallel import slices
 
 _ROWS_PER_PARAMETER = 5
 _PRIOR_ROWS = 1.0

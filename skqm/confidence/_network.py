@@ -7,10 +7,6 @@ import numpy as np
 from scipy.special import expit
 from sklearn.utils import check_scalar
 
-from skqm._evidence import Evidence
-from skqm._missing import column_range
-from skqm._params import check_fraction
-from skqm._scaling import winsorized
 from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._outcomes import (
     RIGHT,
@@ -22,7 +18,11 @@ from skqm.confidence._outcomes import (
     score_ratios,
     warn_of_rare_outcomes,
 )
+from skqm.evidence._base import Evidence
+from skqm.evidence._scaling import winsorized
 from skqm.metrics._error_rates import OUTCOMES, outcomes
+from skqm.utils._missing import column_range
+from skqm.utils._params import check_fraction
 
 
 class BNReliability(ConfidenceEstimator):

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from scipy.special import logit
 
-from skqm._params import check_fraction, check_option
 from skqm.confidence._mixture import Mixture
 from skqm.metrics._error_rates import OUTCOMES
+from skqm.utils._params import check_fraction, check_option
 
 RIGHT, WRONG = (0, 1), (2, 3)  # places in OUTCOMES
 _MAX_ROWS = 4000  # an outcome; more would hardly move a small mixture

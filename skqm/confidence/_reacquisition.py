@@ -12,15 +12,15 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from skqm._labels import client_mask
-from skqm._params import check_fraction, check_option
-from skqm._pipelines import final_input, unwrap
 from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._dialogue import Dialogue
 from skqm.confidence._fusion import FUSIONS, dialogue_rows, running_scores
 from skqm.confidence._network import BNReliability
 from skqm.decision import QualityCalibrator
 from skqm.metrics import equal_error_rate, false_accept_rate, false_reject_rate
+from skqm.utils._labels import client_mask
+from skqm.utils._params import check_fraction, check_option
+from skqm.utils._pipelines import final_input, unwrap
 
 
 class Reacquisition(MetaEstimatorMixin, BaseEstimator):

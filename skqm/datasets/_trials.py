@@ -13,13 +13,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import check_scalar
 from tqdm import tqdm
 
-from skqm._parallel import slices
-from skqm._params import check_option
-from skqm._pipelines import unwrap
 from skqm.datasets._protocols import PROTOCOLS, Degradation, Protocol
 from skqm.datasets._storage import read_trials
 from skqm.io import read_corpus
 from skqm.quality import SpeechQuality
+from skqm.utils._parallel import slices
+from skqm.utils._params import check_option
+from skqm.utils._pipelines import unwrap
 from skqm.verification import MFCC, CohortEvidence, GMMUBMVerifier, SubbandCentroids
 
 LABEL_COLUMNS = [

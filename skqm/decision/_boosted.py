@@ -9,8 +9,8 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state, check_scalar
 
-from skqm._evidence import Evidence, EvidenceClassifier
-from skqm._ratio_model import RatioModel, balanced_sample
+from skqm.evidence._base import Evidence, EvidenceClassifier
+from skqm.evidence._ratio_model import RatioModel, balanced_sample
 
 _ROWS_PER_TREE = 1000
 _MIN_LEAF_SHARE = 0.05

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from skqm._evidence import Evidence, EvidenceClassifier
-from skqm._missing import column_range
-from skqm._ratio_model import RatioModel
+from skqm.evidence._base import Evidence, EvidenceClassifier
+from skqm.evidence._ratio_model import RatioModel
 from skqm.metrics import bayes_threshold
+from skqm.utils._missing import column_range
 
 
 class QualityCalibrator(EvidenceClassifier):

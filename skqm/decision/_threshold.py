@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from skqm._evidence import Evidence, EvidenceClassifier
-from skqm._scaling import winsorized
+from skqm.evidence._base import Evidence, EvidenceClassifier
+from skqm.evidence._scaling import winsorized
 from skqm.metrics._thresholds import fit_threshold
 
 

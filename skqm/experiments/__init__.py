@@ -1,1 +1,1 @@
-"""The papers' tables and ours, behind the `skqm` command. Nothing here is public API."""
+"""The papers' tables and ours, behind `skqm reproduce`. Nothing here is public API."""

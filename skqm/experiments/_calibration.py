@@ -8,12 +8,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skqm.decision import QualityCalibrator, ScoreThreshold
-from skqm.experiments._comparison import error_table, gain_table, held_out, noise_remark
-from skqm.experiments._study import Picture, Results, Study, Table, speakers
+from skqm.experiments._study import Study, speakers
 from skqm.forensic import elub
 from skqm.metrics import score_metrics
 from skqm.plots import CrossEntropyDisplay, DetDisplay, ErrorRejectDisplay, TippettDisplay
 from skqm.quality import MEASURES
+from skqm.report import Picture, Results, Table, error_table, gain_table, held_out, noise_remark
 
 _RECORDING_SIDE = [
     "world_likelihood",

@@ -14,11 +14,11 @@ from skqm.confidence import (
     LogisticConfidence,
     MarginConfidence,
 )
-from skqm.experiments._comparison import on_columns
-from skqm.experiments._study import Picture, Results, Study, Table, halves, speakers
+from skqm.experiments._study import Study, halves, speakers
 from skqm.metrics import accuracy_per_outcome, bootstrap_interval, outcome_accuracy
 from skqm.model_selection import SpeakerKFold
 from skqm.plots import ConfidenceDisplay, DetDisplay, QualityDensityDisplay
+from skqm.report import Picture, Results, Table, on_columns
 
 _PAPER = {
     "logistic, clean": [100, 99.7, 4.4, 0.0, 51.0],

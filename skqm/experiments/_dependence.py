@@ -4,21 +4,11 @@ import numpy as np
 import pandas as pd
 
 from skqm.decision import ScoreThreshold
-from skqm.experiments._study import Picture, Results, Study, Table
-from skqm.metrics import quality_dependence
+from skqm.experiments._study import Study
 from skqm.plots import QualityDensityDisplay, QualityScoreDisplay
 from skqm.quality import PAPER_MEASURES
+from skqm.report import LEGEND, Picture, Results, Table, dependence_table
 
-COLUMNS = {
-    (against, statistic, group): f"{symbol} {target}|{group[:3]}"
-    for against, target in (("score", "Sc"), ("correctness", "DR"))
-    for statistic, symbol in (("correlation", "r"), ("information", "I"))
-    for group in ("impostors", "clients")
-}
-LEGEND = (
-    "r is correlation and I normalized mutual information, with the score (Sc) or the decision's "
-    "correctness (DR), among impostors or clients."
-)
 _BANCA = [
     [-0.18, 0.49, 0.04, 0.15, 0.28, 0.11, 0.08, 0.04],
     [-0.17, 0.48, 0.04, 0.12, 0.27, 0.09, 0.07, 0.04],
@@ -33,13 +23,6 @@ _XM2VTS = [
     [0.07, 0.43, 0.03, 0.09, -0.03, 0.11, 0.01, 0.02],
     [0.09, 0.41, 0.02, 0.08, -0.05, 0.10, 0.01, 0.02],
 ]
-
-
-def dependence_table(evidence: pd.DataFrame, truth: pd.Series) -> pd.DataFrame:
-    """Return the paper's eight columns for each measure."""
-    return quality_dependence(evidence, truth, score_column="score")[list(COLUMNS)].set_axis(
-        list(COLUMNS.values()), axis=1
-    )
 
 
 def run(study: Study) -> Results:

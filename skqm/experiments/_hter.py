@@ -11,9 +11,9 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.impute import SimpleImputer
 
 from skqm.decision import BoostedTreeClassifier, C45Classifier, ScoreThreshold
-from skqm.experiments._comparison import error_table, gain_table, held_out, noise_remark
-from skqm.experiments._study import Picture, Results, Study, Table, speakers
+from skqm.experiments._study import Study, speakers
 from skqm.quality import PAPER_MEASURES
+from skqm.report import Picture, Results, Table, error_table, gain_table, held_out, noise_remark
 
 PAPER_GAINS = {
     "energy_snr": 27.7,

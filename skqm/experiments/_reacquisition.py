@@ -7,10 +7,10 @@ import pandas as pd
 
 from skqm.confidence import BNReliability, Reacquisition
 from skqm.decision import QualityCalibrator, ScoreThreshold
-from skqm.experiments._comparison import gain_table, noise_remark
-from skqm.experiments._study import Picture, Results, Study, Table, halves, speakers
+from skqm.experiments._study import Study, halves, speakers
 from skqm.metrics import equal_error_rate, false_accept_rate, false_reject_rate
 from skqm.plots import DetDisplay, ErrorRejectDisplay
+from skqm.report import Picture, Results, Table, gain_table, noise_remark
 
 _PAPER_EER = {
     "first presentation": 10.0,

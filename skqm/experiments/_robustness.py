@@ -9,10 +9,10 @@ from scipy.signal import fftconvolve
 
 from skqm.audio import add_noise
 from skqm.decision import QualityCalibrator
-from skqm.experiments._comparison import held_out
-from skqm.experiments._study import N_TALKERS, Results, Study, Table, speakers
+from skqm.experiments._study import N_TALKERS, Study, speakers
 from skqm.metrics import half_total_error_rate
 from skqm.quality import MEASURES
+from skqm.report import Results, Table, held_out
 
 _FEW_CLIENTS = 60
 _N_USELESS = 10

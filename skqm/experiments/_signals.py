@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from skqm.audio import add_noise, energy_vad, entropy_vad
-from skqm.experiments._study import N_TALKERS, Picture, Results, Study, Table
+from skqm.experiments._study import N_TALKERS, Study
 from skqm.metrics import detector_errors, partial_correlation
 from skqm.quality import PAPER_MEASURES, SpeechQuality
+from skqm.report import Picture, Results, Table
 
 _PAPER_CORRELATIONS = {
     "energy_snr": 0.82,

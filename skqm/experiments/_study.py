@@ -1,21 +1,19 @@
-"""What the experiments take, and what they give."""
+"""What the experiments take."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from sklearn.model_selection import StratifiedKFold
 
 from skqm.audio import make_babble, read_audio
 from skqm.datasets import build_trials, load_trials
 from skqm.model_selection import SpeakerKFold
+from skqm.report import N_FOLDS
 
-N_FOLDS = 10
 N_TALKERS = 16
 
 
@@ -77,33 +75,6 @@ class Study:
         return {name: babble} | {
             path.stem: read_audio(path, self.sample_rate) for path in self.noises
         }
-
-
-@dataclass
-class Table:
-    """A result. `remark` turns the figures, perhaps averaged over seeds, into a note below them."""
-
-    name: str
-    title: str
-    frame: pd.DataFrame
-    remark: Callable[[pd.DataFrame], str] | str = ""
-
-
-@dataclass
-class Picture:
-    """A figure, drawn only when it is saved."""
-
-    name: str
-    title: str
-    draw: Callable[[Axes], Any]
-
-    def save(self, folder: Path) -> None:
-        figure = Figure(figsize=(7.5, 6), layout="constrained")
-        self.draw(figure.add_subplot(title=self.title))
-        figure.savefig(folder / f"{self.name}.png", dpi=110)
-
-
-Results = Iterator[Table | Picture | str]
 
 
 def speakers(trials: pd.DataFrame) -> pd.DataFrame:

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from skqm._params import check_option
 from skqm.io._formats import SCORE_FORMATS, Columns
 from skqm.io._join import join
 from skqm.io._score_files import read_one_class, read_score_file, read_trial_list
 from skqm.io._speakers import add_speakers, lost_zeros, same_ids
 from skqm.io._text import FilePath
+from skqm.utils._params import check_option
 
 FORMATS = (*SCORE_FORMATS, "table")
 _LABEL_COLUMNS = ("claim", "speaker", "recording", "claim_speaker", "is_client")

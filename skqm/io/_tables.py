@@ -7,11 +7,11 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from skqm._labels import CLIENT_WORDS, IMPOSTOR_WORDS
-from skqm.io._atomic import replacing
 from skqm.io._layout import NUMBER, Layout, filled_width, sniff
 from skqm.io._parse import parse, recode
 from skqm.io._text import FilePath, protect
+from skqm.utils._atomic import replacing
+from skqm.utils._labels import CLIENT_WORDS, IMPOSTOR_WORDS
 
 ID_COLUMNS = ("claim", "speaker", "recording", "claim_speaker", "utterance")
 KNOWN_LABELS = "1/0, 1/-1, true/false, target/nontarget, genuine/impostor or client/impostor"

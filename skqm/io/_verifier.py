@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import make_pipeline
 
-from skqm._pipelines import unwrap
-from skqm.io._atomic import replacing
+from skqm.utils._atomic import replacing
+from skqm.utils._pipelines import unwrap
 from skqm.verification import MFCC, CosineVerifier, DiagonalGMM, GMMUBMVerifier, SubbandCentroids
 from skqm.verification._trials import fitted_verifier
 

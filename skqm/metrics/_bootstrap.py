@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length, check_scalar
 
-from skqm._params import check_fraction
-from skqm._speakers import resample_speakers
+from skqm.utils._params import check_fraction
+from skqm.utils._speakers import resample_speakers
 
 
 class Interval(NamedTuple):

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 from sklearn.utils import check_consistent_length, check_scalar
 
-from skqm._columns import score_positions
-from skqm._labels import client_mask
-from skqm._params import check_option
+from skqm.evidence._columns import score_positions
 from skqm.metrics._thresholds import fit_threshold
+from skqm.utils._labels import client_mask
+from skqm.utils._params import check_option
 
 _ROWS_PER_CELL = 5
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skqm._labels import binary_labels, client_label
 from skqm.metrics._roc import Roc, split_scores
+from skqm.utils._labels import binary_labels, client_label
 
 OUTCOMES = ("correct_accept", "correct_reject", "false_accept", "false_reject")
 

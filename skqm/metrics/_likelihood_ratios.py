@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit, rel_entr
 from sklearn.utils import check_scalar
 
-from skqm._parallel import slices
-from skqm._params import check_fraction
 from skqm.metrics._roc import Roc, split_scores
+from skqm.utils._parallel import slices
+from skqm.utils._params import check_fraction
 
 _BLOCK = 1 << 15
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
-from skqm._labels import client_mask
+from skqm.utils._labels import client_mask
 
 
 def split_scores(

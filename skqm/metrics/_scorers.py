@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skqm._labels import client_label
-from skqm._pipelines import final_input
 from skqm.metrics._confidence import outcome_accuracy
 from skqm.metrics._error_rates import (
     equal_error_rate,
@@ -17,6 +15,8 @@ from skqm.metrics._error_rates import (
     half_total_error_rate,
 )
 from skqm.metrics._likelihood_ratios import cllr
+from skqm.utils._labels import client_label
+from skqm.utils._pipelines import final_input
 
 
 def client_of(estimator: Any) -> Any:

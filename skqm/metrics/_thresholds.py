@@ -4,8 +4,8 @@ from numbers import Real
 
 import numpy as np
 
-from skqm._params import check_fraction
 from skqm.metrics._roc import Roc
+from skqm.utils._params import check_fraction
 
 
 def fit_threshold(

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import validate_data
 
-from skqm._columns import score_positions
-from skqm._labels import binary_labels, client_label
+from skqm.evidence._columns import score_positions
 from skqm.metrics._error_rates import outcomes
 from skqm.metrics._thresholds import fit_threshold
+from skqm.utils._labels import binary_labels, client_label
 
 
 class OutcomeSampler(BaseEstimator):

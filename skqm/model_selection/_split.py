@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 from sklearn.utils import check_consistent_length, check_random_state
 
-from skqm._speakers import speaker_codes
+from skqm.utils._speakers import speaker_codes
 
 
 class SpeakerKFold(GroupKFold):

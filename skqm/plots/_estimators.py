@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from skqm._evidence import EvidenceClassifier
-from skqm._pipelines import final_input, unwrap
+from skqm.evidence._base import EvidenceClassifier
 from skqm.metrics._scorers import client_of
 from skqm.plots._base import named
+from skqm.utils._pipelines import final_input, unwrap
 
 
 def responses(estimators: Any, X: Any, response: Any) -> tuple[dict[str, Any], Any]:

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from scipy.stats import gaussian_kde
 
-from skqm._labels import client_mask
 from skqm.metrics import partial_correlation
 from skqm.metrics._error_rates import truth_and_decisions
 from skqm.plots._base import Display, plain, thinned
 from skqm.plots._estimators import base_scores, responses
+from skqm.utils._labels import client_mask
 
 
 class QualityScoreDisplay(Display):

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from skqm._parallel import slices
 from skqm.audio._frames import Frames
 from skqm.audio._vad import loud_frames, peaky_frames, with_hangover
+from skqm.utils._parallel import slices
 
 PAPER_MEASURES = ("energy_snr", "entropy_snr", "skewness", "kurtosis", "center_bin")
 MEASURES = (*PAPER_MEASURES, "speech_duration", "percentile_snr", "clipping", "bandwidth")

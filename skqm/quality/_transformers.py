@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from skqm._params import check_option
 from skqm.audio._frames import Frames
 from skqm.audio._transformer import RecordingTransformer
 from skqm.quality._measures import MEASURES, Measures
+from skqm.utils._params import check_option
 
 
 class SpeechQuality(RecordingTransformer):

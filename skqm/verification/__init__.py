@@ -1,9 +1,9 @@
 """Score identity claims."""
 
+from skqm.features import MFCC, SubbandCentroids
 from skqm.verification._base import Verifier
 from skqm.verification._cohort import CohortEvidence
 from skqm.verification._cosine import CosineVerifier
-from skqm.verification._front_ends import MFCC, SubbandCentroids
 from skqm.verification._gmm import DiagonalGMM
 from skqm.verification._gmm_ubm import GMMUBMVerifier
 from skqm.verification._trials import VerificationScore, score_pairs

@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from skqm._params import output_names
 from skqm.audio._recordings import distinct_cells
+from skqm.utils._params import output_names
 from skqm.verification._inputs import as_matrices, group_by_speaker, listed
 
 

@@ -13,12 +13,12 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skqm._params import check_fraction, check_option, output_names
 from skqm.audio import BadRecordingWarning, NoSpeechWarning
 from skqm.audio._recordings import distinct_cells, object_column
+from skqm.cohort._normalizer import COLUMNS, CohortScores
 from skqm.quality import EnergySNR
+from skqm.utils._params import check_fraction, check_option, output_names
 from skqm.verification._degradation import N_VERSIONS, with_noisy_copies
-from skqm.verification._normalization import COLUMNS, CohortScores
 from skqm.verification._trials import (
     audio_front_end,
     claims_and_recordings,

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from skqm._parallel import slices
+from skqm.utils._parallel import slices
 
 _BLOCK_CELLS = 1 << 17  # frames x Gaussians; half a megabyte stays in the cache
 _NEGLIGIBLE = -40.0  # exponents below this would only make slow, subnormal numbers

@@ -13,7 +13,7 @@ from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
-from skqm._parallel import map_chunks, slices
+from skqm.utils._parallel import map_chunks, slices
 from skqm.verification._gaussians import Gaussians
 
 FLOAT_TYPES = [np.float64, np.float32]

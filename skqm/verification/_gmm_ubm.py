@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skqm._parallel import map_chunks, slices
+from skqm.utils._parallel import map_chunks, slices
 from skqm.verification._base import Verifier
 from skqm.verification._gaussians import Gaussians
 from skqm.verification._gmm import DiagonalGMM

@@ -10,8 +10,8 @@ from sklearn.utils import assert_all_finite, check_consistent_length, column_or_
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from skqm._params import forget_columns
 from skqm.audio._recordings import FILE_TYPES, as_cells, distinct_cells, object_column
+from skqm.utils._params import forget_columns
 from skqm.verification._gmm import FLOAT_TYPES
 
 _MAX_DIMENSIONS = 4096  # a longer vector is a waveform that has skipped the front end

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from skqm._parallel import slices
+from skqm.utils._parallel import slices
 from skqm.verification._gaussians import Gaussians
 
 _TILE = 256  # speakers

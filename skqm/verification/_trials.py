@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_consistent_length
 
-from skqm._params import output_names
-from skqm._pipelines import final_input, unwrap
 from skqm.audio._recordings import as_cells, distinct_cells, object_column
 from skqm.audio._transformer import RecordingTransformer
+from skqm.utils._params import output_names
+from skqm.utils._pipelines import final_input, unwrap
 from skqm.verification._base import Verifier
 
 

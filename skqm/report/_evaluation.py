@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import PredefinedSplit, StratifiedKFold
 
-from skqm._columns import NORMALIZED_SCORES
 from skqm.decision import BoostedTreeClassifier, QualityCalibrator, ScoreThreshold
-from skqm.experiments._comparison import error_table, gain_table, held_out
-from skqm.experiments._dependence import LEGEND, dependence_table
-from skqm.experiments._study import N_FOLDS, Picture, Results, Table
+from skqm.evidence._columns import NORMALIZED_SCORES
 from skqm.metrics import bootstrap_interval, cllr, equal_error_rate, score_metrics
 from skqm.model_selection import SpeakerKFold
 from skqm.plots import DetDisplay, QualityDensityDisplay, QualityScoreDisplay
+from skqm.report._comparison import N_FOLDS, error_table, gain_table, held_out
+from skqm.report._dependence import LEGEND, dependence_table
+from skqm.report._results import Picture, Results, Table
 
 _MIN_SPEAKERS = 4
 _RESAMPLED_ROWS = 10**8  # over all resamples of one interval

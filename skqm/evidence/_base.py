@@ -13,9 +13,9 @@ from sklearn.utils import Tags, assert_all_finite, check_consistent_length, colu
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skqm._columns import NORMALIZED_SCORES, is_named, score_positions
-from skqm._labels import binary_labels, client_label
+from skqm.evidence._columns import NORMALIZED_SCORES, is_named, score_positions
 from skqm.metrics import half_total_error_rate
+from skqm.utils._labels import binary_labels, client_label
 
 _TIE = 1e-9  # a margin that survives the sigmoid
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
-from skqm._evidence import Evidence
-from skqm._missing import Standardizer
+from skqm.evidence._base import Evidence
+from skqm.utils._missing import Standardizer
 
 _N_ROWS = 3000  # of each class
 _TAIL = 0.005

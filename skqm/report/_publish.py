@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from skqm.experiments._study import Picture, Table
 from skqm.io import write_table
+from skqm.report._results import Picture, Table
 
 _WIDTH = 100
 

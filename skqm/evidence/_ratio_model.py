@@ -8,8 +8,8 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 from scipy.special import expit
 
-from skqm._evidence import Evidence
-from skqm._scaling import Scaler
+from skqm.evidence._base import Evidence
+from skqm.evidence._scaling import Scaler
 
 _MAX_ROWS = 3000  # of each class's hardest trials, and again of its others
 _SCORE_PENALTY = 0.1

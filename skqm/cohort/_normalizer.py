@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from skqm._missing import Standardizer
-from skqm._parallel import slices
+from skqm.utils._missing import Standardizer
+from skqm.utils._parallel import slices
 
 COLUMNS = (
     *("world_likelihood", "cohort_mean", "cohort_std", "cohort_top_mean", "cohort_top_std"),

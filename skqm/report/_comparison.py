@@ -17,6 +17,8 @@ from skqm.metrics import (
     half_total_error_rate,
 )
 
+N_FOLDS = 10
+
 
 def on_columns(columns: Sequence[str], estimator: Any) -> Pipeline:
     """Return a Pipeline that gives `estimator` these columns of a trial table, and no label."""

@@ -1,0 +1,1 @@
+"""Score normalization, the same for claims and pairs."""

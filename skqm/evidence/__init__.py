@@ -1,0 +1,1 @@
+"""What decision and confidence estimators share."""

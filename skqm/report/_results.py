@@ -1,0 +1,37 @@
+"""The tables and figures of a report."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+
+@dataclass
+class Table:
+    """A result. `remark` turns the figures, perhaps averaged over seeds, into a note below them."""
+
+    name: str
+    title: str
+    frame: pd.DataFrame
+    remark: Callable[[pd.DataFrame], str] | str = ""
+
+
+@dataclass
+class Picture:
+    """A figure, drawn only when it is saved."""
+
+    name: str
+    title: str
+    draw: Callable[[Axes], Any]
+
+    def save(self, folder: Path) -> None:
+        figure = Figure(figsize=(7.5, 6), layout="constrained")
+        self.draw(figure.add_subplot(title=self.title))
+        figure.savefig(folder / f"{self.name}.png", dpi=110)
+
+
+Results = Iterator[Table | Picture | str]

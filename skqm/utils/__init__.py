@@ -1,0 +1,1 @@
+"""Checks, labels, speakers, files and parallel work that all packages share. None is public."""
