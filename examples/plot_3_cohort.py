@@ -10,12 +10,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
-from skqm import MFCC, CohortEvidence, GMMUBMVerifier, QualityCalibrator, SpeakerKFold
+from skqm import MFCC, CohortEvidence, GMMUBMVerifier, QualityCalibrator
 from skqm.audio import add_noise, pink_noise
 from skqm.datasets import make_speakers
+from skqm.model_selection import cross_val_log_ratios
 from skqm.plots import DetDisplay
 
 corpus = make_speakers(70, 10, random_state=0)
@@ -43,13 +43,8 @@ truth = trials["claim"] == trials["speaker"]
 
 describe = CohortEvidence(FrozenEstimator(verifier), cohort, with_score=True)
 evidence = describe.set_output(transform="pandas").fit_transform(trials)
-ratios = cross_val_predict(
-    QualityCalibrator(),
-    evidence,
-    truth,
-    groups=trials[["speaker", "claim"]],
-    cv=SpeakerKFold(5),
-    method="decision_function",
+ratios = cross_val_log_ratios(
+    QualityCalibrator(), evidence, truth, groups=trials[["speaker", "claim"]]
 )
 DetDisplay.from_predictions(
     truth,

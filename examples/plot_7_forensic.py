@@ -8,11 +8,11 @@ how far the ratio can be trusted. The prior odds are the court's.
 
 import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.model_selection import cross_val_predict
 
-from skqm import QualityCalibrator, SpeakerKFold
+from skqm import QualityCalibrator
 from skqm.datasets import load_trials
 from skqm.forensic import assess_cases
+from skqm.model_selection import cross_val_log_ratios
 from skqm.plots import CrossEntropyDisplay, TippettDisplay
 
 trials = load_trials("three_conditions")
@@ -22,12 +22,9 @@ reference = trials[~trials[["speaker", "claim"]].isin(set(cases["speaker"])).any
 X, y, groups = reference.loc[:, "score":], reference["is_client"], reference[["speaker", "claim"]]
 
 # %%
-# Validation comes first, on speakers that the calibrator has not seen. With the default prior and
-# costs, ``decision_function`` is the log ratio.
+# Validation comes first, on speakers that the calibrator has not seen.
 
-ratios = cross_val_predict(
-    QualityCalibrator(), X, y, groups=groups, cv=SpeakerKFold(10), method="decision_function"
-)
+ratios = cross_val_log_ratios(QualityCalibrator(), X, y, groups=groups, cv=10)
 _, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 TippettDisplay.from_predictions(y, ratios, ax=left)
 CrossEntropyDisplay.from_predictions(y, ratios, ax=right)

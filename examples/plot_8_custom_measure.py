@@ -14,7 +14,8 @@ from scipy.signal import welch
 from sklearn.exceptions import SkipTestWarning
 from sklearn.utils.estimator_checks import check_estimator
 
-from skqm.audio import NoSpeechWarning, add_noise
+from skqm import SpeechQuality
+from skqm.audio import NoSpeechWarning, add_noise, check_audio_transformer
 from skqm.datasets import make_speakers
 from skqm.quality import QualityMeasure
 
@@ -30,15 +31,17 @@ class SpectralFlatness(QualityMeasure):
 
 
 # %%
-# It passes scikit-learn's suite, whose signals are too short to hold speech.
+# scikit-learn's suite checks the interface, but its signals are too short to reach ``measure``.
+# ``check_audio_transformer`` runs on recordings of real length.
 
+check_audio_transformer(SpectralFlatness())
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", NoSpeechWarning)
     warnings.simplefilter("ignore", SkipTestWarning)
     print(len(check_estimator(SpectralFlatness())), "checks ran")
 
 # %%
-# And it follows the noise.
+# It shares one pass over the recordings with other measures, and it follows the noise.
 
 rng = np.random.RandomState(0)
 recordings = make_speakers(10, 5, random_state=rng)["recording"]
@@ -48,7 +51,10 @@ noisy = [
     for signal, snr in zip(recordings, snrs, strict=True)
 ]
 
+quality = SpeechQuality(["percentile_snr", SpectralFlatness()]).set_output(transform="pandas")
+table = quality.fit_transform(noisy)
+
 _, ax = plt.subplots(layout="constrained")
-ax.scatter(snrs, SpectralFlatness().fit_transform(noisy))
-ax.set(xlabel="SNR of the added noise (dB)", ylabel="Spectral flatness (dB)")
+ax.scatter(table["percentile_snr"], table["flatness"])
+ax.set(xlabel="Measured SNR (dB)", ylabel="Spectral flatness (dB)")
 plt.show()

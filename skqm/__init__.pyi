@@ -3,6 +3,7 @@ from . import (
     confidence,
     datasets,
     decision,
+    features,
     forensic,
     io,
     metrics,
@@ -20,15 +21,14 @@ from .confidence import (
     Reacquisition,
 )
 from .decision import BoostedTreeClassifier, C45Classifier, QualityCalibrator, ScoreThreshold
+from .features import MFCC, Embedding, SpeakerEncoder, SubbandCentroids
 from .model_selection import OutcomeSampler, SpeakerKFold
 from .quality import CenterBin, EnergySNR, EntropySNR, Kurtosis, Skewness, SpeechQuality
 from .verification import (
-    MFCC,
     CohortEvidence,
     CosineVerifier,
     DiagonalGMM,
     GMMUBMVerifier,
-    SubbandCentroids,
     VerificationScore,
 )
 
@@ -44,6 +44,7 @@ __all__ = [
     "CohortEvidence",
     "CosineVerifier",
     "DiagonalGMM",
+    "Embedding",
     "EnergySNR",
     "EntropySNR",
     "GMMUBMVerifier",
@@ -55,6 +56,7 @@ __all__ = [
     "Reacquisition",
     "ScoreThreshold",
     "Skewness",
+    "SpeakerEncoder",
     "SpeakerKFold",
     "SpeechQuality",
     "SubbandCentroids",
@@ -63,6 +65,7 @@ __all__ = [
     "confidence",
     "datasets",
     "decision",
+    "features",
     "forensic",
     "io",
     "metrics",

@@ -12,7 +12,7 @@ from sklearn.utils import check_consistent_length, check_scalar
 from skqm.confidence import BNReliability
 from skqm.decision import QualityCalibrator
 from skqm.metrics._roc import split_scores
-from skqm.model_selection import SpeakerKFold
+from skqm.model_selection import SpeakerKFold, cross_val_log_ratios
 from skqm.utils._parallel import map_chunks
 from skqm.utils._params import check_fraction
 from skqm.utils._speakers import resample_speakers
@@ -64,7 +64,9 @@ def elub(y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None) -> tup
     >>> round(float(np.exp(bounds[1])))
     99
     """
-    clients, impostors = split_scores(y_true, y_score, pos_label, missing=0.0)
+    clients, impostors = (
+        each.values for each in split_scores(y_true, y_score, pos_label, missing=0.0)
+    )
     return -_upper_bound(-impostors, -clients), _upper_bound(clients, impostors)
 
 
@@ -167,13 +169,11 @@ def assess_cases(
     """
     calibrator = calibrator or QualityCalibrator()
     X, cases, truth = pd.DataFrame(X), pd.DataFrame(cases), np.asarray(y)
-    held_out = np.empty(len(X))
-    for train, test in SpeakerKFold(_N_FOLDS).split(X, groups=groups):
-        held_out[test] = _refitted_ratios(calibrator, X.iloc[train], truth[train], X.iloc[test])
+    held_out = cross_val_log_ratios(calibrator, X, truth, groups=groups, cv=SpeakerKFold(_N_FOLDS))
     fitted = clone(calibrator).fit(X, truth)
     ratios = fitted.score_samples(cases)
     low, high = ratio_interval(calibrator, X, truth, cases, groups=groups, **interval_options).T
-    network = BNReliability(0.0, pos_label=fitted.client_label_).fit(
+    network = BNReliability(0.0, score_column=0, pos_label=fitted.client_label_).fit(
         np.column_stack([held_out, X[quality or []]]), truth
     )
     report = pd.DataFrame(

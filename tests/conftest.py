@@ -18,6 +18,11 @@ settings.register_profile("quick", max_examples=40, derandomize=True, database=N
 settings.load_profile("quick")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("neural") and not os.environ.get("SKQM_MODELS"):
+        pytest.skip("SKQM_MODELS names no folder of models")
+
+
 @pytest.fixture(scope="session")
 def voices():
     return make_speakers(16, 10, duration=1.6, random_state=0)
@@ -97,3 +102,10 @@ def real_corpus():
     if not os.environ.get("SKQM_CORPUS"):
         pytest.skip("SKQM_CORPUS names no corpus")
     return Path(os.environ["SKQM_CORPUS"])
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if not os.environ.get("SKQM_SAMPLES"):
+        pytest.skip("SKQM_SAMPLES names no folder of test data")
+    return Path(os.environ["SKQM_SAMPLES"])

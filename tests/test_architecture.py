@@ -8,12 +8,13 @@ import pytest
 import skqm
 
 ROOT = Path(skqm.__file__).parent
-BASE = {"utils", "__version__"}
+BASE = {"utils", "persistence", "__version__"}
 ON_EVIDENCE = {"evidence", "metrics"}
 ON_AUDIO = {"audio", "quality", "features", "cohort", "verification"}
 ESTIMATORS = ON_EVIDENCE | {"model_selection", "decision", "confidence"}
 MAY_IMPORT = {
     "utils": set(),
+    "persistence": set(),
     "audio": set(),
     "quality": {"audio"},
     "features": {"audio"},
@@ -22,13 +23,13 @@ MAY_IMPORT = {
     "io": ON_AUDIO,
     "datasets": ON_AUDIO | {"io"},
     "evidence": {"metrics"},
-    "metrics": {"evidence"},
+    "metrics": set(),
     "model_selection": ON_EVIDENCE,
     "decision": ON_EVIDENCE,
     "confidence": ON_EVIDENCE | {"decision"},
     "forensic": ESTIMATORS,
     "plots": ON_EVIDENCE,
-    "report": ESTIMATORS | {"io", "plots"},
+    "report": ESTIMATORS | {"cohort", "io", "plots"},
     "experiments": ON_AUDIO | ESTIMATORS | {"io", "datasets", "forensic", "plots", "report"},
     "cli": ON_AUDIO | {"io", "metrics", "report", "experiments"},
     "__main__": {"cli"},

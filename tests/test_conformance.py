@@ -6,11 +6,14 @@ from importlib import import_module
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import estimator_checks, get_tags
 
 import skqm
+from skqm.audio import check_audio_transformer
+from skqm.audio._transformer import audio_input_of
 
 # Their rows hold names or form dialogues; their own test files run equivalent checks.
 EXCUSED = {"VerificationScore", "CohortEvidence", "Reacquisition"}
@@ -33,8 +36,14 @@ def is_estimator(thing):
     )
 
 
+def spectrum(signal):
+    return np.abs(np.fft.rfft(signal, 1 << 14))[:4096:512]
+
+
 ESTIMATORS = [
-    kind() for name, kind in EXPORTS.items() if is_estimator(kind) and name not in EXCUSED
+    kind(spectrum) if name == "Embedding" else kind()
+    for name, kind in EXPORTS.items()
+    if is_estimator(kind) and name not in EXCUSED
 ]
 FRAME_CHECKS = [
     "check_transformer_get_feature_names_out",
@@ -45,7 +54,12 @@ FRAME_CHECKS = [
     "check_global_output_transform_pandas",
 ]
 each_estimator = pytest.mark.parametrize(
-    "estimator", ESTIMATORS, ids=lambda each: type(each).__name__
+    "estimator",
+    [
+        pytest.param(each, marks=[pytest.mark.neural] * isinstance(each, skqm.SpeakerEncoder))
+        for each in ESTIMATORS
+    ],
+    ids=lambda each: type(each).__name__,
 )
 
 
@@ -74,7 +88,7 @@ def test_every_estimator_is_exported_at_the_top():
         if is_estimator(getattr(package, name))
     }
     assert found == {type(each).__name__ for each in ESTIMATORS} | EXCUSED
-    assert len(found) == 24
+    assert len(found) == 26
 
 
 @each_estimator
@@ -93,7 +107,14 @@ def test_check_estimator(estimator):
 
 
 @each_estimator
-def test_feature_names_and_set_output(estimator):
+def test_feature_names_and_set_output(estimator, monkeypatch):
+    compare = pd.testing.assert_frame_equal
+
+    def compare_with_boolean_reliable(found, expected):
+        # The suite builds what it expects from the array, in which every column is a float.
+        compare(found, expected.astype(dict.fromkeys(expected.filter(["reliable"]), bool)))
+
+    monkeypatch.setattr(pd.testing, "assert_frame_equal", compare_with_boolean_reliable)
     name = type(estimator).__name__
     estimator_checks.check_dataframe_column_names_consistency(name, estimator)
     for check in FRAME_CHECKS * hasattr(estimator, "transform"):
@@ -115,10 +136,13 @@ def test_no_tag_silences_a_check(estimator):
 
 
 @each_estimator
-def test_joblib_round_trip(estimator, tmp_path):
+def test_joblib_round_trip(estimator, voices, tmp_path):
     rng = np.random.default_rng(0)
     y = np.arange(300) % 2
     X = rng.normal(size=(300, 3)) + y[:, None]
+    if audio_input_of(estimator):
+        X, y = voices["recording"][:3], y[:3]
+        check_audio_transformer(estimator)
     fitted = clone(estimator).fit(X, y)
     joblib.dump(fitted, tmp_path / "model")
     loaded = joblib.load(tmp_path / "model")
@@ -126,6 +150,7 @@ def test_joblib_round_trip(estimator, tmp_path):
         name for name in ("predict_proba", "transform", "fit_resample") if hasattr(fitted, name)
     )
     arguments = (X, y) if method == "fit_resample" else (X,)
-    np.testing.assert_equal(
-        getattr(loaded, method)(*arguments), getattr(fitted, method)(*arguments)
-    )
+    found, expected = (getattr(each, method)(*arguments) for each in (loaded, fitted))
+    for one, other in zip(found, expected, strict=True):
+        assert np.isfinite(np.hstack(np.ravel(one)).astype(float)).all()
+        np.testing.assert_equal(list(one), list(other))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,19 @@ from skqm.cli._parser import build_parser
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = "30bc252"
+RELEASED_PAGES = [
+    "architecture",
+    "confidence",
+    "decisions",
+    "formats",
+    "getting-started",
+    "own-scores",
+    "performance",
+    "pitfalls",
+    "quality",
+    "verification",
+]
 
 
 def blocks(page, language):
@@ -23,6 +37,15 @@ def blocks(page, language):
 def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "__main__"})
+
+
+@pytest.mark.parametrize("name", ["README.md", *(f"docs/{name}.md" for name in RELEASED_PAGES)])
+def test_the_released_manual_still_runs(name, tmp_path, monkeypatch):
+    shown = subprocess.run(["git", "show", f"{RELEASED}:{name}"], cwd=ROOT, capture_output=True)
+    if shown.returncode:
+        pytest.skip("needs the project's history")
+    (page := tmp_path / "page.md").write_bytes(shown.stdout)
+    test_python_blocks_run(page, tmp_path, monkeypatch)
 
 
 def test_commands_parse():

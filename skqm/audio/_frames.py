@@ -14,6 +14,7 @@ HOP = 0.010
 WINDOW = 0.025
 MIN_DURATION = 0.1
 _DIGITAL_SILENCE = 1e-9  # energy against the loudest frame: below what 16 bits can hold
+_FAINT_PEAK = 0.1  # of full scale
 _BLOCK = 1024
 
 
@@ -37,6 +38,12 @@ class Frames:
     def extremes(self) -> tuple[float, float]:
         """The lowest and the highest sample."""
         return float(self.signal.min()), float(self.signal.max())
+
+    @property
+    def gain(self) -> float:
+        """The factor that brings a faint or oversized signal to a level that networks know."""
+        peak = (self.extremes[1] - self.extremes[0]) / 2
+        return min(max(peak, _FAINT_PEAK), 1.0) / peak
 
     @cached_property
     def is_blank(self) -> bool:
@@ -79,16 +86,26 @@ class Frames:
 
     def spectra(self, indices: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the given frames' float32 power spectra, up to one factor, a block at a time."""
-        step = self.signal.strides[0]
-        n_windows = len(self.signal) - self.window + 1
-        windows = as_strided(self.signal, (n_windows, self.window), (step, step), writeable=False)
-        starts = (indices * self.hop - (self.window - self.hop) // 2).clip(0, n_windows - 1)
+        starts = indices * self.hop - (self.window - self.hop) // 2
         taper, average = _taper(self.window)
         # Scaling by a power of two is exact, and keeps faint signals within float32.
         taper = taper * 2.0 ** -math.frexp(self.extremes[1] - self.extremes[0])[1]
+        return self.power_spectra(starts, taper, average)
+
+    def power_spectra(
+        self, starts: np.ndarray, taper: np.ndarray, average: np.ndarray, preemphasis: float = 0.0
+    ) -> Iterator[np.ndarray]:
+        """Yield the power spectra of windows, each less its mean under the weights `average`."""
+        step = self.signal.strides[0]
+        n_windows = len(self.signal) - self.window + 1
+        windows = as_strided(self.signal, (n_windows, self.window), (step, step), writeable=False)
+        starts = starts.clip(0, n_windows - 1)
         for block in slices(len(starts), _BLOCK):
             samples = windows[starts[block]]
             samples -= (samples @ average)[:, None]
+            if preemphasis:
+                samples[:, 1:] -= preemphasis * samples[:, :-1]
+                samples[:, 0] *= 1 - preemphasis
             padded = np.zeros((len(samples), self.n_fft), np.float32)
             np.multiply(samples, taper, out=padded[:, : self.window], casting="same_kind")
             power = np.abs(fft.rfft(padded, overwrite_x=True))

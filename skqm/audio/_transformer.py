@@ -4,18 +4,20 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import singledispatch
 from itertools import chain
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import FeatureUnion
 from sklearn.utils import Tags, check_scalar
-from sklearn.utils.validation import validate_data
 from tqdm import tqdm
 
-from skqm.audio._frames import Frames
+from skqm.audio._analysis import DETECTORS, Analysis, Detector, detector_name
 from skqm.audio._recordings import (
     as_cells,
     distinct_cells,
@@ -24,10 +26,14 @@ from skqm.audio._recordings import (
     recording_name,
     with_absolute_path,
 )
+from skqm.persistence import Saveable
 from skqm.utils._parallel import map_chunks, slices
 from skqm.utils._params import check_option, forget_columns, output_names
+from skqm.utils._pipelines import steps_of
+from skqm.utils._validation import validate_data
 
-_CHUNK = 32
+Result: TypeAlias = tuple[np.ndarray | None, str]  # a row, and why the recording was not read
+
 _MANY_SAMPLES, _MAX_CHANNELS = 1000, 8
 
 
@@ -39,20 +45,38 @@ class BadRecordingWarning(UserWarning):
     """Some recordings could not be read, and gave NaN, as `on_error="nan"` allows."""
 
 
-class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
-    """Analyze each distinct recording once, as a stream. Nothing is learned in `fit`."""
+@dataclass(frozen=True)
+class AudioInput:
+    """How an estimator reads recordings: the parameters that all audio transformers have."""
+
+    sample_rate: int = 16000
+    channel: int | None = None
+    detector: Detector = "energy"
+    on_error: str = "raise"
+    n_jobs: int | None = None
+
+
+class RecordingTransformer(Saveable, TransformerMixin, BaseEstimator, ABC):
+    """Analyze each distinct recording once, as a stream. Nothing is learned in `fit`.
+
+    A subclass writes `analyze` and `_columns`.
+    """
+
+    _preferred_workers, _chunk_size = "processes", 32
 
     def __init__(
         self,
         *,
         sample_rate: int = 16000,
         channel: int | None = None,
+        detector: Detector = "energy",
         on_error: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.sample_rate = sample_rate
         self.channel = channel
+        self.detector = detector
         self.on_error = on_error
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -62,8 +86,13 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
         """Name the output's columns."""
 
     @abstractmethod
-    def _analyze(self, frames: Frames) -> Sequence[Any]:
-        """Return one recording's row: for each column a number, a matrix or NaN."""
+    def analyze(self, analysis: Analysis) -> np.ndarray | None:
+        """Return the row of one recording that is not blank, or None if it holds no speech."""
+
+    @property
+    def audio_input(self) -> AudioInput:
+        """How this transformer reads recordings."""
+        return AudioInput(self.sample_rate, self.channel, self.detector, self.on_error, self.n_jobs)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters and the form of `X`; no audio is read.
@@ -77,9 +106,8 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
         -------
         self
         """
-        self._check_params()
-        self._recordings(X, reset=True)
-        self.n_features_out_ = len(self._columns())
+        self.check_params()
+        self.n_recordings_ = len(self._recordings(X, reset=True))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -94,36 +122,44 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_recordings, n_columns)
             NaN where a recording holds no speech.
         """
-        self._check_params()
+        self.check_params()
         recordings = self._recordings(X, reset=False)
         first, inverse = distinct_cells(recordings)
-        table = np.full((len(first), len(self._columns())), np.nan, object)
-        failures, blank = [], []
-        for place, result in enumerate(self._analyze_all(recordings[first], first)):
-            if isinstance(result, str):
-                failures.append(result)
-                continue
-            table[place] = object_column(result)
-            if any(np.ndim(value) == 0 and np.isnan(value) for value in result):
-                blank.append(recording_name(recordings[first[place]], first[place]))
+        rows, failures, blank = [], [], []
+        for index, (row, failure) in zip(first, self._analyze_all(recordings, first), strict=True):
+            rows.append(row)
+            if failure:
+                failures.append(failure)
+            elif row is None or (row.dtype != object and np.isnan(row).any()):
+                blank.append(recording_name(recordings[index], index))
         _warn(failures, blank)
-        has_matrices = any(isinstance(cell, np.ndarray) for cell in table[:, 0])
-        return (table if has_matrices else table.astype(float))[inverse]
+        return self.stack(rows)[inverse]
 
-    def _analyze_all(self, recordings: np.ndarray, rows: np.ndarray) -> Iterable[Sequence[Any]]:
-        n_jobs = effective_n_jobs(self.n_jobs) if len(rows) > 1 else 1
+    def stack(self, rows: Sequence[np.ndarray | None]) -> np.ndarray:
+        """Return the results of `analyze` as a table, with NaN for None."""
+        found = [row for row in rows if row is not None]
+        if not found:
+            return np.full((len(rows), len(self._columns())), np.nan)
+        if len(lengths := sorted({len(row) for row in found})) > 1:
+            raise ValueError(f"{self!r} gave rows of different lengths: {lengths[:5]}.")
+        blank = np.full_like(found[0], np.nan)
+        return np.stack([blank if row is None else row for row in rows])
+
+    def _analyze_all(self, recordings: np.ndarray, indices: np.ndarray) -> Iterable[Result]:
+        recordings = recordings[indices]
+        n_jobs = effective_n_jobs(self.n_jobs) if len(indices) > 1 else 1
         if n_jobs > 1:  # a reused worker is still in the folder where it started
             recordings = object_column([with_absolute_path(each) for each in recordings])
-        size = min(_CHUNK, math.ceil(len(rows) / n_jobs))
-        chunks = ((recordings[part], rows[part]) for part in slices(len(rows), size))
-        results = chain.from_iterable(map_chunks(self._analyze_chunk, chunks, n_jobs, "processes"))
-        return tqdm(results, type(self).__name__, len(rows), leave=False, disable=not self.verbose)
+        size = min(self._chunk_size, math.ceil(len(indices) / n_jobs))
+        chunks = ((recordings[part], indices[part]) for part in slices(len(indices), size))
+        results = map_chunks(self._analyze_chunk, chunks, n_jobs, self._preferred_workers)
+        rows = chain.from_iterable(results)
+        return tqdm(rows, type(self).__name__, len(indices), leave=False, disable=not self.verbose)
 
-    def _analyze_chunk(self, recordings: np.ndarray, rows: np.ndarray) -> list[Sequence[Any]]:
-        """Return each recording's row, or the reason why it could not be read."""
-        results: list[Sequence[Any]] = []
-        for recording, row in zip(recordings, rows, strict=True):
-            name = recording_name(recording, row)
+    def _analyze_chunk(self, recordings: np.ndarray, indices: np.ndarray) -> list[Result]:
+        results: list[Result] = []
+        for recording, index in zip(recordings, indices, strict=True):
+            name = recording_name(recording, index)
             try:
                 signal = load_recording(
                     recording, self.sample_rate, channel=self.channel, name=name
@@ -131,17 +167,18 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
             except (OSError, ValueError) as error:
                 if self.on_error == "raise":
                     raise
-                results.append(str(error))
+                results.append((None, str(error)))
                 continue
-            frames = Frames(signal, self.sample_rate)
-            results.append(
-                [np.nan] * len(self._columns()) if frames.is_blank else self._analyze(frames)
-            )
+            analysis = Analysis(signal, self.sample_rate, self.detector)
+            results.append((None if analysis.is_blank else self.analyze(analysis), ""))
         return results
 
-    def _check_params(self) -> None:
+    def check_params(self) -> None:
+        """Raise if a parameter is not valid."""
         check_scalar(self.sample_rate, "sample_rate", Integral, min_val=4000, max_val=384000)
         check_option(self.on_error, "on_error", ["raise", "nan"])
+        if not callable(self.detector):
+            check_option(self.detector, "detector", DETECTORS)
 
     def _recordings(self, X: Any, *, reset: bool) -> np.ndarray:
         cells = as_cells(X)
@@ -161,6 +198,10 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
             forget_columns(self)
         return cells
 
+    def export_params(self) -> dict[str, Any]:
+        """Return the parameters to save."""
+        return super().export_params() | {"detector": detector_name(self.detector)}
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output's columns."""
         return output_names(self, self._columns(), input_features)
@@ -169,6 +210,26 @@ class RecordingTransformer(TransformerMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         return tags
+
+
+def audio_input_of(estimator: Any) -> AudioInput | None:
+    """Return how the first step that declares it reads recordings, or None if no step does."""
+    return next(filter(None, map(_declared_input, steps_of(estimator))), None)
+
+
+@singledispatch
+def _declared_input(step: Any) -> AudioInput | None:
+    return None
+
+
+@_declared_input.register(RecordingTransformer)
+def _own_input(step: Any) -> AudioInput | None:
+    return step.audio_input
+
+
+@_declared_input.register(FeatureUnion)
+def _input_of_parts(step: Any) -> AudioInput | None:
+    return next(filter(None, (audio_input_of(part) for _, part in step.transformer_list)), None)
 
 
 def _warn(failures: list[str], blank: list[str]) -> None:

@@ -87,7 +87,7 @@ def loud_frames(frames: Frames) -> np.ndarray:
     rise = level - floor
     span = ndimage.maximum_filter1d(level, 3 * _FLOOR_WINDOW) - floor
     onsets = rise > (_ONSET * span).clip(_MIN_RISE, _MAX_ONSET)
-    loud[frames.audible] = _runs_with(
+    loud[frames.audible] = runs_with(
         onsets, rise > (_SUSTAIN * span).clip(_MIN_RISE / 2, _MAX_ONSET / 2)
     )
     return loud
@@ -104,7 +104,7 @@ def peaky_frames(frames: Frames) -> np.ndarray:
     peakiness = moving_mean(np.log(np.concatenate(shortfall).clip(1e-4)), 3)
     low, high = _two_means(peakiness)
     onsets = peakiness > max(low + _ENTROPY_ONSET * (high - low), np.log(_NOISE_PEAKINESS))
-    peaky[frames.audible] = _runs_with(onsets, peakiness > low + _ENTROPY_SUSTAIN * (high - low))
+    peaky[frames.audible] = runs_with(onsets, peakiness > low + _ENTROPY_SUSTAIN * (high - low))
     return peaky
 
 
@@ -121,7 +121,7 @@ def with_hangover(speech: np.ndarray) -> np.ndarray:
     return extended
 
 
-def _runs_with(onsets: np.ndarray, sustained: np.ndarray) -> np.ndarray:
+def runs_with(onsets: np.ndarray, sustained: np.ndarray) -> np.ndarray:
     """Keep the runs of `sustained` that hold more onset frames than a click does."""
     run = np.cumsum(~sustained)
     return sustained & (np.bincount(run, onsets & sustained) >= _MIN_BURST)[run]

@@ -1,1 +1,5 @@
-"""Score normalization, the same for claims and pairs."""
+"""Score normalization, the same for claims and pairs. `CohortEvidence` is its public face."""
+
+from skqm.cohort._normalizer import COLUMNS, NORMALIZED_SCORES, Normalizer, reference_models
+
+__all__ = ["COLUMNS", "NORMALIZED_SCORES", "Normalizer", "reference_models"]

@@ -1,19 +1,28 @@
 """What every confidence measure shares."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skqm.evidence._base import Evidence, EvidenceClassifier
+from skqm.confidence._outcomes import Outcomes
+from skqm.evidence._base import EvidenceClassifier
+from skqm.evidence._columns import Evidence
+from skqm.evidence._trials import Trials
 from skqm.metrics._roc import Roc
 from skqm.metrics._thresholds import fit_threshold
+from skqm.utils._distribution import Distribution
 from skqm.utils._params import check_fraction, output_names
 
+_COLUMNS = ("decision", "confidence", "reliable")
 _EDGE = 1e-6  # keeps calibrated chances inside (1/2, 1)
+_MAX_ROWS = 20_000  # an outcome; finer steps would not show in a probability
 
 
 class ConfidenceEstimator(TransformerMixin, EvidenceClassifier):
@@ -40,8 +49,8 @@ class ConfidenceEstimator(TransformerMixin, EvidenceClassifier):
         self.pos_label = pos_label
 
     @abstractmethod
-    def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
-        """Learn the measure from trials and the base decisions on them."""
+    def _fit_measure(self, outcomes: Outcomes) -> None:
+        """Learn the measure from the trials, grouped by the outcome of the base decision."""
 
     @abstractmethod
     def _strength(self, evidence: Evidence, accepted: np.ndarray) -> np.ndarray:
@@ -50,30 +59,36 @@ class ConfidenceEstimator(TransformerMixin, EvidenceClassifier):
     def _confidence(self, strength: np.ndarray, accepted: np.ndarray) -> np.ndarray:
         return expit(strength)
 
-    def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
+    def _fit(self, clients: Trials, impostors: Trials) -> None:
         check_fraction(self.min_confidence, "min_confidence", closed=True)
-        self.threshold_ = fit_threshold(
-            self.threshold, evidence.score, is_client, self.greater_is_better
-        )
-        accepted = self._accepts(evidence)
-        self._fit_measure(evidence, is_client, accepted)
-        strength, n_clients = self._strength(evidence, accepted), np.count_nonzero(is_client)
-        weights = {True: 1 / n_clients, False: 1 / (len(is_client) - n_clients)}
-        self._calibration = {
-            side: _isotonic(
-                strength[(accepted == side) & (is_client == side)],
-                strength[(accepted == side) & (is_client != side)],
-                weights[side] / weights[not side],
-            )
-            for side in (True, False)
-        }
-        return -logit(self._calibration[False][1])
+        self.threshold_ = fit_threshold(self.threshold, clients, impostors, self.greater_is_better)
+        outcomes = Outcomes.of(clients, impostors, self.decision_threshold)
+        self._fit_measure(outcomes)
+        self._calibration = {}
+        for accepted, odds in (
+            (True, impostors.total / clients.total),
+            (False, clients.total / impostors.total),
+        ):
+            right, wrong = (self._strengths(each, accepted) for each in outcomes.side(accepted))
+            self._calibration[accepted] = _isotonic(right, wrong, odds)
 
-    def _accepts(self, evidence: Evidence) -> np.ndarray:
-        return evidence.score >= self.threshold_ * self._orientation
+    def _strengths(self, trials: Trials, accepted: bool) -> Distribution:
+        sample = trials.thinned(_MAX_ROWS)
+        if not sample:
+            return sample
+        strengths = self._strength(sample.evidence, np.full(len(sample), accepted))
+        return Distribution(strengths, sample.weights)
+
+    def _decision_scores(self, evidence: Evidence) -> np.ndarray:
+        return evidence.score
+
+    @property
+    def decision_threshold(self) -> float:
+        """The `score` of `judge` from which a claim is accepted."""
+        return self.threshold_ * self._orientation
 
     def _margin(self, evidence: Evidence) -> np.ndarray:
-        accepted = self._accepts(evidence)
+        accepted = evidence.score >= self.decision_threshold
         strength, margin = self._strength(evidence, accepted), np.empty(len(accepted))
         for side, (edges, chances) in self._calibration.items():
             log_odds = logit(chances) if side else -logit(chances)
@@ -82,27 +97,26 @@ class ConfidenceEstimator(TransformerMixin, EvidenceClassifier):
             ]
         return margin
 
-    def _judge(self, evidence: Evidence) -> np.ndarray:
-        accepted = self._accepts(evidence)
-        return np.column_stack(
-            [accepted, self._confidence(self._strength(evidence, accepted), accepted)]
-        )
+    def _confidences(self, evidence: Evidence, scores: np.ndarray) -> np.ndarray:
+        accepted = scores >= self.decision_threshold
+        return self._confidence(self._strength(evidence, accepted), accepted)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the confidence in each decision, in [0, 1]; it is 0 for a NaN score."""
-        return self._per_trial(self._judge, X, [0.0, 0.0])[:, 1]
+        return self._judge(X)["confidence"]
 
     def transform(self, X: Any) -> np.ndarray:
-        """Return the columns `decision` (1 accepts), `confidence` and `reliable` (1 or 0)."""
-        accepted, confidence = self._per_trial(self._judge, X, [0.0, np.nan]).T
-        return np.column_stack(
-            [accepted, np.nan_to_num(confidence), confidence >= self.min_confidence]
-        )
+        """Return the columns `decision` (1 accepts), `confidence` and `reliable`.
+
+        `reliable` is 1 or 0 in an array, and boolean in a pandas DataFrame.
+        """
+        judged = self._judge(X)
+        return np.column_stack([judged[name] for name in _COLUMNS])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""
         check_is_fitted(self)
-        return output_names(self, ["decision", "confidence", "reliable"], input_features)
+        return output_names(self, _COLUMNS, input_features)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -110,7 +124,24 @@ class ConfidenceEstimator(TransformerMixin, EvidenceClassifier):
         return tags
 
 
-def _isotonic(right: np.ndarray, wrong: np.ndarray, weight: float) -> tuple[np.ndarray, np.ndarray]:
+def _with_boolean_reliable(transform: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(transform)
+    def typed(self: ConfidenceEstimator, X: Any) -> Any:
+        table = transform(self, X)
+        return table.astype({"reliable": bool}) if isinstance(table, pd.DataFrame) else table
+
+    return typed
+
+
+# scikit-learn makes the DataFrame in a wrapper that it adds with the class, so this comes after.
+ConfidenceEstimator.transform = _with_boolean_reliable(  # type: ignore[method-assign]
+    ConfidenceEstimator.transform
+)
+
+
+def _isotonic(
+    right: Distribution, wrong: Distribution, weight: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the edges of steps in strength, and the chance of being right on each step."""
     if not len(right) or not len(wrong):
         return np.empty(0), np.array([1 - _EDGE if len(right) else 0.5 + _EDGE])

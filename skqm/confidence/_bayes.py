@@ -13,16 +13,12 @@ from skqm.confidence._mixture import Mixture
 from skqm.confidence._outcomes import (
     RIGHT,
     WRONG,
+    Outcomes,
     ScoreRatio,
-    learned_rate,
-    outcome_density,
     prior_log_odds,
     score_ratios,
-    warn_of_rare_outcomes,
 )
-from skqm.evidence._base import Evidence
-from skqm.evidence._scaling import winsorized
-from skqm.metrics._error_rates import outcomes
+from skqm.evidence._columns import Evidence
 
 
 class BayesConfidence(ConfidenceEstimator):
@@ -80,29 +76,21 @@ class BayesConfidence(ConfidenceEstimator):
         self.n_components = n_components
         self.reliability_prior = reliability_prior
 
-    def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
+    def _fit_measure(self, outcomes: Outcomes) -> None:
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
-        outcome = outcomes(is_client, accepted)
-        warn_of_rare_outcomes(outcome, "The other outcomes, or scores at the threshold, stand in.")
-        score = winsorized(evidence.score, is_client)
-        right, wrong = (self._density(score[:, None], outcome, kinds) for kinds in (RIGHT, WRONG))
-        threshold = self.threshold_ * self._orientation
+        outcomes.warn_if_rare("The other outcomes, or scores at the threshold, stand in.")
+        right, wrong = (self._density(outcomes, kinds) for kinds in (RIGHT, WRONG))
         self._ratios = {
-            side: ScoreRatio.fit(right, wrong, score, threshold, side) for side in (True, False)
+            side: ScoreRatio.fit(right, wrong, outcomes, side) for side in (True, False)
         }
-        self._right_rate = learned_rate(is_client == accepted)
+        self._right_rate = outcomes.share(RIGHT)
         self._confidence(np.empty(0), np.empty(0, bool))  # refuses a bad prior now
 
-    def _density(
-        self, scores: np.ndarray, outcome: np.ndarray, kinds: tuple[int, ...]
-    ) -> Mixture | None:
+    def _density(self, outcomes: Outcomes, kinds: tuple[int, ...]) -> Mixture | None:
         if not self.balanced:
-            return outcome_density(scores, outcome, kinds, self.n_components, balanced=False)
-        parts = [
-            part
-            for kind in kinds
-            if (part := outcome_density(scores, outcome, (kind,), self.n_components))
-        ]
+            return outcomes.density(outcomes.scores, kinds, self.n_components, balanced=False)
+        densities = (outcomes.density(outcomes.scores, [kind], self.n_components) for kind in kinds)
+        parts = [density for density in densities if density]
         if not parts:
             return None
         return Mixture(

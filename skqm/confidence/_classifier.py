@@ -10,10 +10,12 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from skqm.confidence._base import ConfidenceEstimator
-from skqm.confidence._outcomes import warn_of_rare_outcomes
-from skqm.evidence._base import Evidence
+from skqm.confidence._outcomes import Outcomes
+from skqm.evidence._columns import Evidence
 from skqm.evidence._ratio_model import RatioModel
-from skqm.metrics._error_rates import outcomes
+from skqm.evidence._scaling import score_like
+from skqm.evidence._trials import Trials, joined
+from skqm.utils._distribution import Distribution
 from skqm.utils._missing import Standardizer
 
 _MAX_ROWS = 10_000  # an outcome
@@ -36,14 +38,15 @@ class ClassifierConfidence(ConfidenceEstimator):
     threshold, min_confidence, score_column, greater_is_better, pos_label
         As for `LogisticConfidence`.
     random_state : int, RandomState or None, default=0
-        Draws the trials that each side learns from: at most 10,000 an outcome.
+        Shuffles the trials that `estimator` learns from: at most 10,000 an outcome.
 
     Attributes
     ----------
     threshold_ : float
     estimators_ : dict
         The fitted clones of `estimator`, for accepted (True) and rejected (False) trials. They
-        take the score first, then the other columns.
+        take the score first, then the other columns of numbers, then an indicator for each
+        category.
 
     Examples
     --------
@@ -77,49 +80,51 @@ class ClassifierConfidence(ConfidenceEstimator):
         self.estimator = estimator
         self.random_state = random_state
 
-    def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
-        warn_of_rare_outcomes(outcomes(is_client, accepted), "Their side cannot be balanced.")
-        rng = check_random_state(self.random_state)
+    def _fit_measure(self, outcomes: Outcomes) -> None:
+        outcomes.warn_if_rare("Their side cannot be balanced.")
         if self.estimator is None:
-            self._ratio = RatioModel.fit(evidence, is_client, self._normalized_scores(), support=0)
+            directions = score_like(self._separations, 1)
+            self._ratio = RatioModel.fit(outcomes.clients, outcomes.impostors, directions, 0)
         else:
-            self._filler = Standardizer.fit(evidence.quality[:: len(accepted) // _MAX_ROWS + 1])
+            evidence, weights = joined(outcomes.samples)
+            self._filler = Standardizer.fit(evidence.numbers(), weights)
         self.estimators_, self._shifts = {}, np.zeros(2)
-        for side in (False, True):
-            groups = [
-                np.flatnonzero((accepted == side) & (is_client == client))
-                for client in (False, True)
-            ]
-            samples = [rng.permutation(rows)[:_MAX_ROWS] for rows in groups]
-            if min(map(len, groups)) < 2:
+        for accepted in (False, True):
+            right, wrong = (each.thinned(_MAX_ROWS) for each in outcomes.side(accepted))
+            clients, impostors = (right, wrong) if accepted else (wrong, right)
+            if min(clients.total, impostors.total) < 2:
                 # The default's plain posterior holds; a classifier would have nothing to learn.
-                odds = 1 if self.estimator is None else (len(groups[1]) + 1) / (len(groups[0]) + 1)
-                self._shifts[int(side)] = np.log(odds)
+                odds = 1 if self.estimator is None else (clients.total + 1) / (impostors.total + 1)
+                self._shifts[int(accepted)] = np.log(odds)
             elif self.estimator is None:
-                self._shifts[int(side)] = _balancing_shift(
-                    *(self._ratio(evidence.rows(rows)) for rows in samples)
+                self._shifts[int(accepted)] = _balancing_shift(
+                    *(
+                        Distribution(self._ratio(each.evidence), each.weights)
+                        for each in (impostors, clients)
+                    )
                 )
             else:
-                self.estimators_[side] = self._fit_side(evidence, is_client, samples)
+                self.estimators_[accepted] = self._fit_side([impostors, clients])
 
-    def _fit_side(self, evidence: Evidence, is_client: np.ndarray, groups: list[np.ndarray]) -> Any:
-        counts, options = np.array([len(rows) for rows in groups]), {}
-        if has_fit_parameter(self.estimator, "sample_weight"):
-            options["sample_weight"] = np.repeat(counts.mean() / counts, counts)
-        else:
-            groups = [np.resize(rows, counts.max()) for rows in groups]
-        rows = np.concatenate(groups)
+    def _fit_side(self, classes: list[Trials]) -> Any:
+        sizes = np.minimum([each.total for each in classes], _MAX_ROWS)
+        takes_weights = has_fit_parameter(self.estimator, "sample_weight")
+        if not takes_weights:
+            classes = [each.resampled(round(sizes.max())) for each in classes]
+        evidence, weights = joined(classes)
+        is_client = np.arange(len(weights)) >= len(classes[0])
+        weights = weights * sizes.mean() / np.where(is_client, classes[1].total, classes[0].total)
+        # The trials come sorted, which online learners and inner folds do not expect.
+        order = check_random_state(self.random_state).permutation(len(weights))
+        options = {"sample_weight": weights[order]} if takes_weights else {}
         return clone(self.estimator).fit(
-            self._features(evidence.rows(rows)), is_client[rows], **options
+            self._features(evidence)[order], is_client[order], **options
         )
 
     def _features(self, evidence: Evidence) -> np.ndarray:
-        quality = (
-            evidence.quality
-            if get_tags(self.estimator).input_tags.allow_nan
-            else self._filler.fill(evidence.quality)
-        )
-        return np.hstack([evidence.scores, quality])
+        numbers = evidence.numbers()
+        allows_nan = get_tags(self.estimator).input_tags.allow_nan
+        return np.hstack([evidence.scores, numbers if allows_nan else self._filler.fill(numbers)])
 
     def _strength(self, evidence: Evidence, accepted: np.ndarray) -> np.ndarray:
         log_odds = self._shifts[accepted.astype(int)]
@@ -137,11 +142,12 @@ def _client_log_odds(classifier: Any, features: np.ndarray) -> np.ndarray:
     return classifier.decision_function(features)
 
 
-def _balancing_shift(impostors: np.ndarray, clients: np.ndarray) -> float:
+def _balancing_shift(impostors: Distribution, clients: Distribution) -> float:
     """Return the intercept that logistic regression would add, if both groups weighed the same."""
 
     def gradient(shift: float) -> float:
-        return expit(impostors + shift).mean() - expit(-clients - shift).mean()
+        false_accepts = impostors.sum(expit(impostors.values + shift)) / impostors.total
+        return false_accepts - clients.sum(expit(-clients.values - shift)) / clients.total
 
-    reach = 1 + max(np.abs(impostors).max(), np.abs(clients).max())
+    reach = 1 + max(np.abs(impostors.values).max(), np.abs(clients.values).max())
     return brentq(gradient, -reach, reach, xtol=1e-6, maxiter=1000)

@@ -5,10 +5,12 @@ from scipy.optimize import least_squares
 from scipy.special import expit
 
 from skqm.confidence._base import ConfidenceEstimator
-from skqm.evidence._base import Evidence
-from skqm.evidence._scaling import winsorized
+from skqm.confidence._outcomes import Outcomes
+from skqm.evidence._columns import Evidence
+from skqm.evidence._trials import joined
+from skqm.utils._distribution import Distribution
 
-_MAX_POINTS = 20_000
+_MAX_POINTS = 5000  # of each class
 
 
 class LogisticConfidence(ConfidenceEstimator):
@@ -40,18 +42,19 @@ class LogisticConfidence(ConfidenceEstimator):
     array([0.88, 0.5 , 0.88])
     """
 
-    def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
-        score = winsorized(evidence.score, is_client)
-        center, scale = score.mean(), score.std() or 1.0
-        score = (score - center) / scale
-        means = np.array([score[is_client].mean(), score[~is_client].mean()])
-        variances = np.array([score[is_client].var(), score[~is_client].var()]).clip(1e-4)
-        points = np.sort(score)[:: len(score) // _MAX_POINTS + 1]
+    def _fit_measure(self, outcomes: Outcomes) -> None:
+        classes = outcomes.clients, outcomes.impostors
+        evidence, weights = joined([each.thinned(_MAX_POINTS) for each in classes])
+        center, variance = Distribution(evidence.score, weights).moments(*outcomes.bounds)
+        scale = np.sqrt(variance) or 1.0
+        means, variances = np.transpose([each.moments(*outcomes.bounds) for each in classes])
+        means, variances = (means - center) / scale, (variances / scale**2).clip(1e-4)
+        points, emphasis = (outcomes.scores(evidence)[:, 0] - center) / scale, np.sqrt(weights)
         log_densities = -0.5 * ((points[:, None] - means) ** 2 / variances + np.log(variances))
         posterior = expit(log_densities[:, 0] - log_densities[:, 1])
         start = (means[0] - means[1]) / variances.mean() * np.array([-means.mean(), 1])
         intercept, slope = least_squares(
-            lambda betas: expit(betas[0] + betas[1] * points) - posterior, start
+            lambda betas: emphasis * (expit(betas[0] + betas[1] * points) - posterior), start
         ).x
         self.intercept_ = intercept - slope * center / scale
         self.slope_ = slope / scale * self._orientation

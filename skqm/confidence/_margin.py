@@ -3,7 +3,8 @@
 import numpy as np
 
 from skqm.confidence._base import ConfidenceEstimator
-from skqm.evidence._base import Evidence
+from skqm.confidence._outcomes import Outcomes
+from skqm.evidence._columns import Evidence
 
 
 class MarginConfidence(ConfidenceEstimator):
@@ -25,16 +26,14 @@ class MarginConfidence(ConfidenceEstimator):
     array([0. , 0.5, 1. ])
     """
 
-    def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
-        self._clients = np.sort(evidence.score[is_client])
-        self._impostors = np.sort(evidence.score[~is_client])
+    def _fit_measure(self, outcomes: Outcomes) -> None:
+        self._clients, self._impostors = outcomes.clients.scores(), outcomes.impostors.scores()
 
     def _strength(self, evidence: Evidence, accepted: np.ndarray) -> np.ndarray:
         order = evidence.score.argsort()  # sorted look-ups stay in the cache
         score, margin = evidence.score[order], np.empty(len(order))
-        false_rejects = np.searchsorted(self._clients, score) / len(self._clients)
-        false_accepts = 1 - np.searchsorted(self._impostors, score) / len(self._impostors)
-        margin[order] = np.abs(false_accepts - false_rejects)
+        false_accepts = 1 - self._impostors.share_below(score)
+        margin[order] = np.abs(false_accepts - self._clients.share_below(score))
         return margin
 
     def _confidence(self, strength: np.ndarray, accepted: np.ndarray) -> np.ndarray:

@@ -28,14 +28,13 @@ class Mixture:
     ) -> Self:
         """Run EM from slices of equal weight along the main axis; few rows get fewer Gaussians.
 
-        `scale` is the least standard deviation in each column.
+        The weights count rows, and `scale` is the least standard deviation in each column.
         """
         n_rows, n_columns = values.shape
-        n_effective = weights.sum() ** 2 / (weights @ weights)
+        n_effective = weights.sum()
         n_components = int(
             np.clip(n_effective / (_ROWS_PER_PARAMETER * (n_columns + 1)), 1, n_components)
         )
-        weights = weights * n_effective / weights.sum()
         single = cls._maximize(values, weights[None], scale, prior=np.zeros(n_columns))
         if n_components == 1 or not n_columns:
             return single

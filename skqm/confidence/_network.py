@@ -11,18 +11,18 @@ from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._outcomes import (
     RIGHT,
     WRONG,
+    Outcomes,
     ScoreRatio,
-    learned_rate,
-    outcome_density,
     prior_log_odds,
     score_ratios,
-    warn_of_rare_outcomes,
 )
-from skqm.evidence._base import Evidence
-from skqm.evidence._scaling import winsorized
-from skqm.metrics._error_rates import OUTCOMES, outcomes
-from skqm.utils._missing import column_range
+from skqm.evidence._columns import Evidence
+from skqm.evidence._trials import joined, quality_range
+from skqm.metrics._error_rates import OUTCOMES
 from skqm.utils._params import check_fraction
+
+_CLIENTS = (0, 3)  # indices into OUTCOMES
+_PRIOR_TRIALS = 5  # a category; errors are few, and an empty count must not decide
 
 
 class BNReliability(ConfidenceEstimator):
@@ -30,9 +30,10 @@ class BNReliability(ConfidenceEstimator):
 
     The network is `TID -> CID <- DR`, `TID, CID, DR -> Sc` and `DR -> QM`. The decision follows
     from the identity and its correctness, so inference is exact and in closed form. All quality
-    columns form one node with full covariances, and missing ones are marginalized out. Quality is
-    held to its training range, and a score beyond the training scores counts as the most reliable
-    one on its side.
+    columns of numbers form one node with full covariances, and each text column is a discrete
+    node of its own. Missing values and unseen categories are marginalized out. Quality is held to
+    its training range, and a score beyond the training scores counts as the most reliable one on
+    its side.
 
     Parameters
     ----------
@@ -102,26 +103,23 @@ class BNReliability(ConfidenceEstimator):
         self.client_prior = client_prior
         self.reliability_prior = reliability_prior
 
-    def _fit_measure(self, evidence: Evidence, is_client: np.ndarray, accepted: np.ndarray) -> None:
+    def _fit_measure(self, outcomes: Outcomes) -> None:
         for name in ("n_score_components", "n_quality_components"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         check_fraction(self.quality_floor, "quality_floor")
-        outcome = outcomes(is_client, accepted)
-        warn_of_rare_outcomes(outcome, "Scores at the threshold stand in for them.")
-        self._client_rate, self._right_rate = (
-            learned_rate(is_client),
-            learned_rate(is_client == accepted),
-        )
-        self._prior_log_odds(accepted[:0])  # refuses a bad prior now
+        outcomes.warn_if_rare("Scores at the threshold stand in for them.")
+        self._client_rate, self._right_rate = outcomes.share(_CLIENTS), outcomes.share(RIGHT)
+        self._prior_log_odds(np.empty(0, bool))  # refuses a bad prior now
+        self._fit_scores(outcomes)
+        self._fit_quality(outcomes)
+        self._fit_categories(outcomes)
 
-        score = winsorized(evidence.score, is_client)
+    def _fit_scores(self, outcomes: Outcomes) -> None:
         scores = [
-            outcome_density(score[:, None], outcome, (kind,), self.n_score_components)
-            for kind in range(4)
+            outcomes.density(outcomes.scores, [kind], self.n_score_components) for kind in range(4)
         ]
-        threshold = self.threshold_ * self._orientation
         self._ratios = {
-            side: ScoreRatio.fit(scores[right], scores[wrong], score, threshold, side)
+            side: ScoreRatio.fit(scores[right], scores[wrong], outcomes, side)
             for side, right, wrong in zip((True, False), RIGHT, WRONG, strict=True)
         }
         accepts, rejects = self._ratios.values()
@@ -129,32 +127,50 @@ class BNReliability(ConfidenceEstimator):
             zip(OUTCOMES, (accepts.right, rejects.right, accepts.wrong, rejects.wrong), strict=True)
         )
 
-        self._bounds = column_range(evidence.quality)
-        quality = self._usable(evidence.quality)
+    def _fit_quality(self, outcomes: Outcomes) -> None:
+        self._bounds = quality_range(outcomes.clients, outcomes.impostors)
+        # A column that is known only outside the sampled trials has nothing to be modeled on.
+        self._bounds[:, np.isnan(joined(outcomes.samples)[0].quality).all(axis=0)] = np.nan
         densities = {
-            name: outcome_density(
-                quality,
-                outcome,
+            name: outcomes.density(
+                self._usable,
                 kinds,
                 self.n_quality_components,
                 balanced=self.balanced,
                 floor=self.quality_floor,
             )
             for name, kinds in (("right", RIGHT), ("wrong", WRONG))
-            if quality.size
+            if (self._bounds[0] < self._bounds[1]).any()
         }
         self.quality_densities_: dict[str, Any] = densities if all(densities.values()) else {}
 
-    def _usable(self, quality: np.ndarray) -> np.ndarray:
-        return quality.clip(*self._bounds)[:, self._bounds[0] < self._bounds[1]]
+    def _fit_categories(self, outcomes: Outcomes) -> None:
+        """Learn each category's log ratio. Two zeros follow, for unseen and missing values."""
+        samples = [outcomes.weighted(kinds, self.balanced) for kinds in (RIGHT, WRONG)]
+        self._category_ratios = []
+        for column, n_categories in enumerate(samples[0][0].n_categories):
+            counts = np.array(
+                [
+                    np.bincount(evidence.codes[:, column] + 2, weights, n_categories + 2)[2:]
+                    for evidence, weights in samples
+                ]
+            )
+            pooled = counts.sum(axis=0) + 1
+            counts = counts + _PRIOR_TRIALS * n_categories * pooled / pooled.sum()
+            right, wrong = np.log(counts / counts.sum(axis=1, keepdims=True))
+            self._category_ratios.append(np.append(right - wrong, [0, 0]))
+
+    def _usable(self, evidence: Evidence) -> np.ndarray:
+        return evidence.quality.clip(*self._bounds)[:, self._bounds[0] < self._bounds[1]]
 
     def _strength(self, evidence: Evidence, accepted: np.ndarray) -> np.ndarray:
         ratio = score_ratios(self._ratios, evidence.score, accepted)
         if densities := self.quality_densities_:
-            quality = self._usable(evidence.quality)
-            ratio += densities["right"].log_density(quality) - densities["wrong"].log_density(
-                quality
-            )
+            quality = self._usable(evidence)
+            ratio += densities["right"].log_density(quality)
+            ratio -= densities["wrong"].log_density(quality)
+        for codes, ratios in zip(evidence.codes.T, self._category_ratios, strict=True):
+            ratio += ratios[codes]
         return ratio
 
     def _prior_log_odds(self, accepted: np.ndarray) -> np.ndarray:
@@ -172,5 +188,6 @@ class BNReliability(ConfidenceEstimator):
         `reliability_prior` holds half of all decisions to be wrong, so use "learned" where this
         is to decide. A NaN score gives 0.
         """
-        accepted, confidence = self._per_trial(self._judge, X, [0.0, 1.0]).T
-        return np.where(accepted, confidence, 1 - confidence)
+        judged = self._judge(X)
+        posterior = np.where(judged["decision"], judged["confidence"], 1 - judged["confidence"])
+        return np.where(np.isnan(judged["score"]), 0, posterior)

@@ -9,18 +9,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
-from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
+from sklearn.utils import check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skqm.confidence._base import ConfidenceEstimator
 from skqm.confidence._dialogue import Dialogue
 from skqm.confidence._fusion import FUSIONS, dialogue_rows, running_scores
 from skqm.confidence._network import BNReliability
 from skqm.decision import QualityCalibrator
+from skqm.evidence._base import EvidenceClassifier
 from skqm.metrics import equal_error_rate, false_accept_rate, false_reject_rate
 from skqm.utils._labels import client_mask
 from skqm.utils._params import check_fraction, check_option
-from skqm.utils._pipelines import final_input, unwrap
+from skqm.utils._pipelines import final_input, final_step
+from skqm.utils._score_column import column_positions
+from skqm.utils._validation import column_or_1d
 
 
 class Reacquisition(MetaEstimatorMixin, BaseEstimator):
@@ -33,7 +35,7 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : confidence estimator or QualityCalibrator, optional
+    estimator : confidence or decision estimator, optional
         Or a Pipeline that ends in one. It is cloned and fitted, unless it is frozen. By default,
         `BNReliability`. A calibrator's confidence is the posterior of the class it decides.
     max_presentations : int, default=2
@@ -47,6 +49,11 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
     budget : float, optional
         Instead, set it so that at most this share of the training trials is asked again. The
         share counts all trials, so it follows their mix of clients and impostors.
+    dialogue_columns : str or list of str, optional
+        The columns of `X` that make rows one dialogue, in place of the methods' `dialogues`. They
+        travel with the rows, so `GridSearchCV` and `cross_validate` need no metadata routing.
+        They are no evidence: `estimator` gets none of them but `claim`, and that only beside a
+        `recording`.
 
     Attributes
     ----------
@@ -67,6 +74,10 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
     'accept'
     """
 
+    __metadata_request__fit = __metadata_request__predict = __metadata_request__score = {  # noqa: RUF012
+        "dialogues": True
+    }
+
     def __init__(
         self,
         estimator: Any = None,
@@ -75,12 +86,14 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         fusion: str = "auto",
         min_confidence: float | None = None,
         budget: float | None = None,
+        dialogue_columns: str | list[str] | None = None,
     ) -> None:
         self.estimator = estimator
         self.max_presentations = max_presentations
         self.fusion = fusion
         self.min_confidence = min_confidence
         self.budget = budget
+        self.dialogue_columns = dialogue_columns
 
     def fit(self, X: Any, y: ArrayLike, dialogues: Any = None) -> Self:
         """Fit the estimator, then the threshold on confidence and the calibration of sums.
@@ -100,10 +113,10 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         """
         estimator = clone(BNReliability() if self.estimator is None else self.estimator)
         self._check_params()
-        self.estimator_ = estimator.fit(X, y)
-        judge = unwrap(self.estimator_)[1]
+        self.estimator_ = estimator.fit(self._evidence(X), y)
+        judge = final_step(self.estimator_)
         self._fusion = self._choose_fusion(judge)
-        self.classes_, self._client_label = judge.classes_, judge.client_label_
+        self.classes_, self.client_label_ = judge.classes_, judge.client_label_
         scores, confidences = self._assess(X)
         if self.budget is not None:
             self.min_confidence_ = (
@@ -114,10 +127,11 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         elif self.min_confidence is not None:
             self.min_confidence_ = self.min_confidence
         else:
-            self.min_confidence_ = getattr(judge, "min_confidence", 0.95)
+            self.min_confidence_ = judge.min_confidence
         self._sum_calibrators: list[QualityCalibrator] = []
         if self._fusion == "sum":
-            self._calibrate_sums(scores, column_or_1d(y) == self._client_label, dialogues)
+            is_client = column_or_1d(y) == self.client_label_
+            self._calibrate_sums(scores, is_client, self._dialogues(X, dialogues))
         return self
 
     def _check_params(self) -> None:
@@ -130,18 +144,40 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
             check_fraction(getattr(self, name), name, closed=True)
 
     def _choose_fusion(self, judge: Any) -> str:
-        if isinstance(judge, QualityCalibrator):
-            return "sum" if self.fusion == "auto" else self.fusion
-        if not isinstance(judge, ConfidenceEstimator):
+        if not isinstance(judge, EvidenceClassifier):
             raise TypeError(
-                "estimator must end in a confidence estimator or QualityCalibrator, not in "
-                f"{judge!r}."
+                f"estimator must end in a confidence or decision estimator, not in {judge!r}."
             )
-        if self.fusion == "sum":
+        if self.fusion == "auto":
+            return "sum" if judge.gives_log_ratios else "weighted"
+        if self.fusion == "sum" and not judge.gives_log_ratios:
             raise ValueError(
                 'fusion="sum" adds likelihood ratios, so it needs a QualityCalibrator.'
             )
-        return "weighted" if self.fusion == "auto" else self.fusion
+        return self.fusion
+
+    def _evidence(self, X: Any) -> Any:
+        if self.dialogue_columns is None:
+            return X
+        table = pd.DataFrame(X)
+        keys = table.filter(np.atleast_1d(self.dialogue_columns).tolist()).columns
+        return table.drop(columns=keys.difference(["claim"] if "recording" in table else []))
+
+    def _dialogues(self, X: Any, dialogues: Any) -> Any:
+        if dialogues is not None or self.dialogue_columns is None:
+            return dialogues
+        table = pd.DataFrame(X)
+        return table.iloc[
+            :, column_positions(self.dialogue_columns, table.columns, "dialogue_columns")
+        ]
+
+    def _check_dialogues(self, dialogues: Any) -> None:
+        if dialogues is self.dialogue_columns is None and self.max_presentations > 1:
+            raise ValueError(
+                "Without dialogues, no trial can be asked again, and every budget gives the same "
+                "result. Pass dialogues=. In a search or cross-validation, set dialogue_columns, "
+                "or call sklearn.set_config(enable_metadata_routing=True)."
+            )
 
     def _calibrate_sums(self, ratios: np.ndarray, is_client: np.ndarray, dialogues: Any) -> None:
         """Fit one calibrator on the mean ratio of two presentations, one on that of three, ..."""
@@ -161,22 +197,13 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
     def _assess(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return each presentation's score, higher for clients, and its confidence."""
         check_is_fitted(self, "estimator_")
-        judge, evidence = final_input(self.estimator_, X)
-        if isinstance(judge, QualityCalibrator):
-            ratios = judge.score_samples(evidence)
-            return ratios, self._ratio_confidence(ratios)
-        return judge._per_trial(lambda rows: rows.score, evidence, np.nan), judge.score_samples(
-            evidence
-        )
+        judge, evidence = final_input(self.estimator_, self._evidence(X))
+        judged = judge.judge(evidence)
+        return judged["score"].to_numpy(), judged["confidence"].to_numpy()
 
     @property
     def _threshold(self) -> float:
-        judge = unwrap(self.estimator_)[1]
-        return (
-            judge.decision_threshold
-            if isinstance(judge, QualityCalibrator)
-            else judge.threshold_ * judge._orientation
-        )
+        return final_step(self.estimator_).decision_threshold
 
     def _ratio_confidence(self, ratios: np.ndarray) -> np.ndarray:
         return np.nan_to_num(expit(np.abs(ratios - self._threshold)))
@@ -207,7 +234,9 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
 
     def _play(self, X: Any, dialogues: Any) -> tuple[pd.DataFrame, np.ndarray]:
         scores, confidences = self._assess(X)
-        rows, names = dialogue_rows(dialogues, len(scores), self.max_presentations)
+        rows, names = dialogue_rows(
+            self._dialogues(X, dialogues), len(scores), self.max_presentations
+        )
         results = self._conclude(
             np.append(scores, np.nan)[rows],
             np.append(confidences, 0)[rows],
@@ -230,10 +259,10 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
 
     def predict(self, X: Any, dialogues: Any = None) -> np.ndarray:
         """Return the final label of each dialogue, in order of appearance."""
-        accepted = self.simulate(X, dialogues)["decision"].to_numpy()
-        return self.classes_[(accepted == (self.classes_[1] == self._client_label)).astype(int)]
+        self._check_dialogues(dialogues)
+        return final_step(self.estimator_).labels_of(self.simulate(X, dialogues)["decision"])
 
-    def evaluate(self, X: Any, y: ArrayLike, dialogues: Any) -> dict[str, float]:
+    def evaluate(self, X: Any, y: ArrayLike, dialogues: Any = None) -> dict[str, float]:
         """Return the error rates of whole dialogues, and how often they asked again.
 
         A retry is also a second chance for an impostor, and `far` includes it. A dialogue with
@@ -245,9 +274,10 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
             `far`, `frr`, `hter`, `eer`, `reacquired`, `clients_reacquired`,
             `impostors_reacquired` and `mean_presentations`.
         """
+        self._check_dialogues(dialogues)
         check_consistent_length(X, y)
         results, rows = self._play(X, dialogues)
-        truth = _dialogue_truth(client_mask(y, self._client_label, "y"), rows)
+        truth = _dialogue_truth(client_mask(y, self.client_label_, "y"), rows)
         far, frr = (
             rate(truth, results["decision"]) for rate in (false_accept_rate, false_reject_rate)
         )

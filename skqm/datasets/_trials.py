@@ -19,7 +19,7 @@ from skqm.io import read_corpus
 from skqm.quality import SpeechQuality
 from skqm.utils._parallel import slices
 from skqm.utils._params import check_option
-from skqm.utils._pipelines import unwrap
+from skqm.utils._pipelines import final_step
 from skqm.verification import MFCC, CohortEvidence, GMMUBMVerifier, SubbandCentroids
 
 LABEL_COLUMNS = [
@@ -91,7 +91,7 @@ def build_trials(
     with tqdm(desc=protocol, total=len(batches) + 2, disable=not verbose, leave=False) as progress:
         enrollment = run.enrollment(run.speakers)
         verifier = clone(verifier).fit(enrollment["recording"], enrollment["speaker"])
-        unwrap(verifier)[1].remove(run.background)
+        final_step(verifier).remove(run.background)
         progress.update()
         cohort = (
             CohortEvidence(

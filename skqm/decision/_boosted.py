@@ -9,8 +9,11 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state, check_scalar
 
-from skqm.evidence._base import Evidence, EvidenceClassifier
-from skqm.evidence._ratio_model import RatioModel, balanced_sample
+from skqm.evidence._base import EvidenceClassifier
+from skqm.evidence._columns import Evidence
+from skqm.evidence._ratio_model import RatioModel, informative_sample
+from skqm.evidence._scaling import score_like
+from skqm.evidence._trials import Trials
 
 _ROWS_PER_TREE = 1000
 _MIN_LEAF_SHARE = 0.05
@@ -50,6 +53,8 @@ class BoostedTreeClassifier(EvidenceClassifier):
     True
     """
 
+    gives_log_ratios = True
+
     def __init__(
         self,
         n_estimators: int = 40,
@@ -69,20 +74,19 @@ class BoostedTreeClassifier(EvidenceClassifier):
         self.pos_label = pos_label
         self.random_state = random_state
 
-    def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
+    def _fit(self, clients: Trials, impostors: Trials) -> None:
         check_scalar(self.n_estimators, "n_estimators", Integral, min_val=0)
         check_scalar(self.max_depth, "max_depth", Integral, min_val=1)
         check_scalar(
             self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
         )
         rng = check_random_state(self.random_state)
-        self._start = RatioModel.fit(evidence, is_client, self._normalized_scores(), support=2)
-        rows, weights = balanced_sample(evidence.score, is_client)
-        sample, truth = evidence.rows(rows), is_client[rows]
+        directions = score_like(self._separations, 1)
+        self._start = RatioModel.fit(clients, impostors, directions, regularization=2)
+        sample, truth, weights = informative_sample(clients, impostors)
         features, log_odds = self._features(sample), self._start(sample)
-        monotone = np.arange(features.shape[1]) < self._start.scaler(sample).scores.shape[1]
-        n_fewer = min(np.count_nonzero(is_client), np.count_nonzero(~is_client))
-        n_doubtful = n_fewer * weights @ (expit(log_odds) * expit(-log_odds))
+        monotone = np.arange(features.shape[1]) < len(self._start.weights[1])
+        n_doubtful = weights @ (expit(log_odds) * expit(-log_odds))
         self._step = self.learning_rate * n_doubtful / (n_doubtful + _PRIOR_DOUBT)
         self.estimators_ = []
         with config_context(skip_parameter_validation=True):
@@ -92,7 +96,7 @@ class BoostedTreeClassifier(EvidenceClassifier):
                 residuals = truth - posterior
                 doubt = np.maximum(posterior * (1 - posterior), np.abs(residuals) / 4) + 1e-12
                 chances = weights * doubt
-                drawn = rng.choice(len(rows), _ROWS_PER_TREE, p=chances / chances.sum())
+                drawn = rng.choice(len(truth), _ROWS_PER_TREE, p=chances / chances.sum())
                 tree = DecisionTreeRegressor(
                     max_depth=self.max_depth,
                     min_samples_leaf=_MIN_LEAF_SHARE,
@@ -101,14 +105,18 @@ class BoostedTreeClassifier(EvidenceClassifier):
                 ).fit(features[drawn], (residuals / doubt)[drawn], check_input=False)
                 log_odds += self._step * tree.predict(features, check_input=False)
                 self.estimators_.append(tree)
-        return log_odds
+
+    @property
+    def decision_threshold(self) -> float:
+        """The log odds from which a claim is accepted, with both classes weighing the same."""
+        return 0.0
 
     def _features(self, evidence: Evidence) -> np.ndarray:
         return (
             np.hstack(self._start.scaler(evidence)).clip(-1e30, 1e30).astype(np.float32, order="C")
         )
 
-    def _margin(self, evidence: Evidence) -> np.ndarray:
+    def _decision_scores(self, evidence: Evidence) -> np.ndarray:
         features = self._features(evidence)
         steps = sum(tree.predict(features, check_input=False) for tree in self.estimators_)
         return self._start(evidence) + self._step * steps

@@ -6,12 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, gen_batches
+from sklearn.utils import Tags, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skqm.decision._c45_growth import grow
 from skqm.decision._c45_pruning import prune
+from skqm.utils._distribution import check_weights
+from skqm.utils._validation import validate_data
 
 # A row with missing values may reach every leaf, so rows are predicted in batches.
 _BATCH = 2**14
@@ -106,7 +108,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         self._check_params()
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_classification_targets(y)
-        weight = _case_weights(sample_weight, len(X))
+        weight = np.ones(len(X)) if sample_weight is None else check_weights(sample_weight, len(X))
         self.classes_, y = np.unique(y, return_inverse=True)
         X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
         # A class without weight must not count among the classes that size the cuts.
@@ -168,22 +170,3 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             )
         if not (isinstance(least, Real) and float(least) > 0):
             raise ValueError(f"min_leaf_weight={least!r} must be a positive number.")
-
-
-def _case_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
-    """Check the weights, and scale them up if the average row would be less than one case."""
-    if sample_weight is None:
-        return np.ones(n_samples)
-    if np.asarray(sample_weight).shape != (n_samples,):
-        raise ValueError(
-            f"sample_weight has shape {np.asarray(sample_weight).shape}; "
-            f"give one weight for each of the {n_samples} rows."
-        )
-    weight = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
-    if weight.min() < 0:
-        raise ValueError(f"sample_weight holds {weight.min()}; weights must not be negative.")
-    if not weight.any():
-        raise ValueError("sample_weight is zero for all rows; give at least one a positive weight.")
-    return weight / min(weight[weight > 0].mean(), 1)

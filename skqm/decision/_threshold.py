@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from skqm.evidence._base import Evidence, EvidenceClassifier
-from skqm.evidence._scaling import winsorized
+from skqm.evidence._base import EvidenceClassifier
+from skqm.evidence._columns import Evidence
+from skqm.evidence._scaling import fences
+from skqm.evidence._trials import Trials
 from skqm.metrics._thresholds import fit_threshold
 
 
@@ -20,12 +22,14 @@ class ScoreThreshold(EvidenceClassifier):
         HTER, or the lowest threshold whose false-accept rate is at most `target_far`.
     target_far : float, default=0.01
     score_column : str or int, optional
-        By default the column named `score` or ending in `__score`, else the first.
+        By default the column named `score`, `llr` or `similarity`, in any letter case and after
+        any prefix that ends in `__`; else the first.
     greater_is_better : bool, default=True
         False for distances, where `score <= threshold` accepts.
     pos_label : label, optional
-        The clients' label. By default a known word (client, target, genuine, true), else the
-        greater label.
+        The clients' label. By default a known word such as "client", "target" or "match", or the
+        greater number. Of other words, and of 0 and 1 in a NumPy array, it is the one that scores
+        better, since scikit-learn encodes any labels in that way.
 
     Attributes
     ----------
@@ -60,20 +64,21 @@ class ScoreThreshold(EvidenceClassifier):
         self.greater_is_better = greater_is_better
         self.pos_label = pos_label
 
-    def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
-        score = evidence.score
+    def _fit(self, clients: Trials, impostors: Trials) -> None:
         self.threshold_ = fit_threshold(
-            self.threshold, score, is_client, self.greater_is_better, self.target_far
+            self.threshold, clients, impostors, self.greater_is_better, self.target_far
         )
-        score = winsorized(score, is_client)
-        clients, impostors = score[is_client], score[~is_client]
-        self._slope = abs(clients.mean() - impostors.mean()) / (
-            (clients.var() + impostors.var()) / 2 or 1.0
-        )
-        return self._margin(evidence)
+        bounds = fences(clients, impostors)
+        means, variances = np.transpose([each.moments(*bounds) for each in (clients, impostors)])
+        self._slope = np.ptp(means) / (variances.mean() or 1.0)
 
-    def _margin(self, evidence: Evidence) -> np.ndarray:
-        return evidence.score - self.threshold_ * self._orientation
+    def _decision_scores(self, evidence: Evidence) -> np.ndarray:
+        return evidence.score
+
+    @property
+    def decision_threshold(self) -> float:
+        """The `score` of `judge` from which a claim is accepted."""
+        return self.threshold_ * self._orientation
 
     def _log_odds(self, margin: np.ndarray) -> np.ndarray:
         return self._slope * margin.clip(-1e150, 1e150)  # an infinite threshold must not overflow

@@ -2,103 +2,131 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.utils import Tags, assert_all_finite, check_consistent_length, column_or_1d
+from sklearn.utils import Tags, assert_all_finite, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from skqm.evidence._columns import NORMALIZED_SCORES, is_named, score_positions
+from skqm.evidence._columns import Columns, Evidence, encode, find_categories
+from skqm.evidence._trials import Trials, joined, separations
 from skqm.metrics import half_total_error_rate
-from skqm.utils._labels import binary_labels, client_label
+from skqm.utils._distribution import check_weights
+from skqm.utils._labels import binary_labels, stated_client
+from skqm.utils._parallel import slices
+from skqm.utils._score_column import named_score, score_positions
+from skqm.utils._validation import check_array, column_or_1d, validate_data
 
 _TIE = 1e-9  # a margin that survives the sigmoid
-
-
-class Evidence(NamedTuple):
-    """Trials' scores, turned so that higher favors the client, and their other columns."""
-
-    scores: np.ndarray
-    quality: np.ndarray
-
-    @property
-    def score(self) -> np.ndarray:
-        return self.scores[:, 0]
-
-    def rows(self, selection: Any) -> Self:
-        return type(self)(self.scores[selection], self.quality[selection])
+_BLOCK = 1 << 15  # trials; their columns stay in the processor's cache
+_REJECTED_ROWS = 1000  # among which the firmest rejection is sought
 
 
 class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """Keep the contracts on labels, score columns and NaN in one place.
+    """Keep the contracts on labels, columns, weights and NaN in one place.
 
-    A subclass writes `_fit` and `_margin`, and sees only trials that have a score.
+    A subclass writes `_fit`, `_decision_scores` and `decision_threshold`, and sees only trials
+    that have a score.
     """
 
     score_column: Any
     greater_is_better: bool
     pos_label: Any
+    gives_log_ratios = False  # whether the `score` of `judge` is a natural-log likelihood ratio
+    min_confidence = 0.95  # of a reliable decision, where no parameter sets it
     _fuses_scores = False
 
     @abstractmethod
-    def _fit(self, evidence: Evidence, is_client: np.ndarray) -> np.ndarray:
-        """Learn from the trials, and return their margins."""
+    def _fit(self, clients: Trials, impostors: Trials) -> None:
+        """Learn from the trials."""
 
     @abstractmethod
+    def _decision_scores(self, evidence: Evidence) -> np.ndarray:
+        """Return the number that decides each trial; higher favors the client."""
+
+    @property
+    @abstractmethod
+    def decision_threshold(self) -> float:
+        """The `score` of `judge` from which a claim is accepted."""
+
     def _margin(self, evidence: Evidence) -> np.ndarray:
         """Return a number for each trial that is at least 0 exactly where it is accepted."""
+        return self._decision_scores(evidence) - self.decision_threshold
 
     def _log_odds(self, margin: np.ndarray) -> np.ndarray:
         return margin
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learn from trials.
+    def _confidences(self, evidence: Evidence, scores: np.ndarray) -> np.ndarray:
+        return expit(np.abs(self._log_odds(scores - self.decision_threshold)))
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from trials. Their order does not matter.
 
         Parameters
         ----------
         X : array-like of shape (n_trials, n_columns)
-            A score and any quality columns. Trials with a NaN score are left out; a NaN in
-            another column is a missing value.
+            A score and any quality columns, of numbers or of text. Trials with a NaN score are
+            left out; a NaN in another column is a missing value.
         y : array-like of shape (n_trials,)
             The truth: client or impostor.
+        sample_weight : array-like of shape (n_trials,), optional
+            How many trials each row stands for. Weights that average under 1 are scaled to
+            average 1. Clients and impostors still weigh the same in total.
 
         Returns
         -------
         self
         """
-        table = self._table(X, reset=True)
-        is_client = self._learn_labels(y)
-        check_consistent_length(table, is_client)
-        names = getattr(self, "feature_names_in_", None)
-        self.score_positions_ = score_positions(self.score_column, names, table.shape[1])
+        table = self._learn_columns(X)
+        is_second_class = self._learn_classes(y)
+        check_consistent_length(table, is_second_class)
+        evidence = self._columns.split(table, self._orientation)
+        usable = ~np.isnan(evidence.scores).any(axis=1)
+        weights = None if sample_weight is None else check_weights(sample_weight, len(table))
+        if weights is not None:
+            usable &= weights > 0
+        rows = [np.flatnonzero(usable & side) for side in (~is_second_class, is_second_class)]
+        if not all(map(len, rows)):
+            raise ValueError(
+                "Without the trials whose score is NaN or whose weight is 0, only one class is "
+                "left; both classes are needed."
+            )
+        first, second = (Trials.of(evidence, each, weights) for each in rows)
+        self._learn_client(y, separations(second, first))
+        clients, impostors = (second, first) if self._client_sign > 0 else (first, second)
+        self._fit(clients, impostors)
+        rejected, _ = joined([impostors[:_REJECTED_ROWS], impostors.thinned(_REJECTED_ROWS)])
+        self.lowest_margin_ = min(float(self._margin(rejected).min()), -_TIE)
+        return self
+
+    def _learn_columns(self, X: Any) -> np.ndarray:
+        categories = find_categories(X)
+        table = self._table(X, list(categories), list(categories.values()), reset=True)
+        names = list(getattr(self, "feature_names_in_", [f"x{i}" for i in range(table.shape[1])]))
+        first_number = min(set(range(len(names))) - set(categories), default=0)
+        self.score_positions_ = score_positions(self.score_column, names, first_number)
         if len(self.score_positions_) > 1 and not self._fuses_scores:
             raise ValueError(
                 f"{type(self).__name__} takes one score, not score_column={self.score_column!r}. "
                 "QualityCalibrator fuses several."
             )
-        evidence, scored = self._split(table)
-        is_client = is_client[scored]
-        if is_client.all() or not is_client.any():
+        for position in set(self.score_positions_) & set(categories):
             raise ValueError(
-                "Without the trials whose score is NaN, both classes are no longer there."
+                f"The score column {names[position]!r} must hold numbers, not values such as "
+                f"{categories[position][-1:]}."
             )
-        if (
-            evidence.scores[is_client].mean(axis=0) < evidence.scores[~is_client].mean(axis=0)
-        ).any():
-            warnings.warn(
-                f"Clients (label {self.client_label_!r}) score worse than impostors on average. "
-                "Check greater_is_better (False for distances), pos_label and score_column.",
-                stacklevel=2,
-            )
-        self.lowest_margin_ = min(float(self._fit(evidence, is_client).min()), -_TIE)
-        return self
+        self._columns = Columns(
+            names, self.score_positions_, list(categories), list(categories.values())
+        )
+        return table
 
-    def _learn_labels(self, y: Any) -> np.ndarray:
+    def _learn_classes(self, y: Any) -> np.ndarray:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -107,51 +135,67 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         assert_all_finite(y, input_name="y")
         check_classification_targets(y[:: max(1, len(y) // 1000)])  # a sample shows the type
         self.classes_ = binary_labels(y)
-        self.client_label_ = client_label(self.classes_, self.pos_label)
-        return y == self.client_label_
+        return y == self.classes_[1]
 
-    def _table(self, X: Any, *, reset: bool = False) -> np.ndarray:
-        if not reset:
-            check_is_fitted(self, "lowest_margin_")
-        return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+    def _learn_client(self, y: Any, of_second_class: np.ndarray) -> None:
+        """Settle which label is the client, and check that the score bears it out."""
+        stated = stated_client(y, self.classes_, self.pos_label)
+        by_score = self.classes_.tolist()[int(of_second_class[0, 0] >= 0)]
+        self.client_label_ = by_score if stated is None else stated
+        self._client_is_doubtful = stated is self.pos_label is None and self._client_sign < 0
+        self._separations = of_second_class * [[self._client_sign], [1]]
+        if self.score_column is None and not named_score(self._columns.names):
+            self._check_default_score()
+        if (self._separations[0, : len(self.score_positions_)] < 0).any():
+            warnings.warn(
+                f"Clients (label {self.client_label_!r}) score worse than impostors on average. "
+                "Check greater_is_better (False for distances), pos_label and score_column.",
+                stacklevel=3,
+            )
 
-    def _split(self, table: np.ndarray) -> tuple[Evidence, Any]:
-        """Return the evidence of the trials that have a score, and an index of those trials."""
-        scores = table[:, self.score_positions_] * self._orientation
-        missing = np.isnan(scores).any(axis=1)
-        scored = ~missing if missing.any() else slice(None)
-        quality = np.delete(table, self.score_positions_, axis=1)
-        if not self.greater_is_better:
-            quality[:, self._normalized_scores()] *= -1
-        return Evidence(scores, quality).rows(scored), scored
+    def _check_default_score(self) -> None:
+        """Object to taking the first column for the score, if it tells little and another much."""
+        (strengths, errors), columns = np.abs(self._separations), self._columns
+        best = (strengths - 4 * errors).argmax()
+        if strengths[0] < (strengths - 4 * errors)[best] / 2:
+            position = columns.quality[best - 1]
+            is_named = hasattr(self, "feature_names_in_")
+            message = (
+                f"No column is named score, and the first, {columns.names[columns.scores[0]]!r}, "
+                f"hardly tells clients from impostors, but {columns.names[position]!r} does. Say "
+                f"which is the score, as in score_column="
+                f"{columns.names[position] if is_named else position!r}."
+            )
+            if is_named:
+                raise ValueError(message)
+            warnings.warn(message, stacklevel=4)  # feature selectors try such arrays on purpose
 
-    def _quality_names(self) -> np.ndarray:
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
-        return np.delete(names, self.score_positions_)
+    def _table(
+        self, X: Any, categorical: list[int], categories: list[list[Any]], *, reset: bool
+    ) -> np.ndarray:
+        options = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+        if not categorical:
+            return validate_data(self, X, reset=reset, **options)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return check_array(encode(X, categorical, categories), input_name="X", **options)
 
-    def _normalized_scores(self) -> np.ndarray:
-        """Flag the other columns that rise with the score, and so must never count against it."""
-        return np.array(
-            [
-                any(is_named(column, name) for name in NORMALIZED_SCORES)
-                for column in self._quality_names()
-            ],
-            bool,
-        )
+    def _per_trial(self, function: Callable[[Evidence], Any], X: Any, unscored: Any) -> np.ndarray:
+        """Apply a function of evidence; trials without a score get `unscored`.
 
-    def _per_trial(self, function: Any, X: Any, unscored: Any) -> np.ndarray:
-        """Apply a function of evidence; trials without a score get `unscored`."""
-        table = self._table(X)
-        evidence, scored = self._split(table)
-        values = np.full((len(table), *np.shape(unscored)), unscored)
-        if len(evidence.scores):
-            values[scored] = function(evidence)
+        The function returns one value a trial, or as many such arrays as `unscored` has values.
+        """
+        check_is_fitted(self, "lowest_margin_")
+        columns = self._columns
+        table = self._table(X, columns.categorical, columns.categories, reset=False)
+        values = np.repeat(np.array(unscored)[..., None], len(table), axis=-1)
+        for block in slices(len(table), _BLOCK):
+            evidence = columns.split(table[block], self._orientation)
+            missing = np.isnan(evidence.scores).any(axis=1)
+            if not missing.any():
+                values[..., block] = function(evidence)
+            elif not missing.all():
+                values[..., block][..., ~missing] = function(evidence.rows(~missing))
         return values
-
-    def _client_margin(self, X: Any) -> np.ndarray:
-        margin = self._per_trial(self._margin, X, np.nan)
-        margin[margin == 0] = np.finfo(float).tiny
-        return np.nan_to_num(margin, nan=max(self.lowest_margin_, np.finfo(float).min))
 
     @property
     def _orientation(self) -> int:
@@ -161,12 +205,63 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _client_sign(self) -> int:
         return 1 if self.classes_[1] == self.client_label_ else -1
 
+    def _warn_if_client_is_doubtful(self) -> None:
+        """Predicted labels are the same whichever is the client, but these results are not."""
+        if self._client_is_doubtful:
+            warnings.warn(
+                f"Clients (label {self.classes_.tolist()[1]!r}) would score worse than impostors, "
+                f"so label {self.client_label_!r} is taken for the client. Confirm that with "
+                "pos_label, or pass greater_is_better=False for distances.",
+                stacklevel=4,
+            )
+
+    def _judge(self, X: Any) -> dict[str, np.ndarray]:
+        def judge(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+            scores = self._decision_scores(evidence)
+            return scores, self._confidences(evidence, scores)
+
+        scores, confidences = self._per_trial(judge, X, [np.nan, 0.0])
+        self._warn_if_client_is_doubtful()
+        return {
+            "score": scores,
+            "decision": scores >= self.decision_threshold,
+            "confidence": confidences,
+            "reliable": (confidences >= self.min_confidence) & ~np.isnan(scores),
+        }
+
+    def judge(self, X: Any) -> pd.DataFrame:
+        """Return each trial's score, decision and confidence, whatever the labels are.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_trials, n_columns)
+
+        Returns
+        -------
+        DataFrame
+            `score` is the number that decides, and higher favors the client: a natural-log
+            likelihood ratio if the estimator `gives_log_ratios`, else the verifier's score.
+            `decision` is True where it reaches `decision_threshold`. `confidence` lies in [0, 1],
+            and `reliable` says whether it reaches `min_confidence`. A trial without a score is
+            rejected with confidence 0.
+        """
+        return pd.DataFrame(self._judge(X), X.index if isinstance(X, pd.DataFrame) else None)
+
+    def labels_of(self, accepted: ArrayLike) -> np.ndarray:
+        """Return the labels of `classes_` for decisions that are True to accept."""
+        return self.classes_[(np.asarray(accepted) == (self._client_sign > 0)).astype(int)]
+
     def decision_function(self, X: Any) -> np.ndarray:
         """Return a margin that is positive exactly where `predict` gives `classes_[1]`.
 
-        A trial with a NaN score gets that of the most firmly rejected training trial.
+        A trial with a NaN score gets that of a most firmly rejected training trial.
         """
-        return self._client_margin(X) * self._client_sign
+        margin = self._per_trial(self._margin, X, np.nan)
+        if np.isnan(margin).any():
+            self._warn_if_client_is_doubtful()
+        margin[margin == 0] = np.finfo(float).tiny
+        margin = np.nan_to_num(margin, nan=max(self.lowest_margin_, np.finfo(float).min))
+        return margin * self._client_sign
 
     def predict(self, X: Any) -> np.ndarray:
         """Decide between client and impostor; a NaN score is always rejected."""
@@ -181,9 +276,10 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return 1 - HTER, which weighs clients and impostors the same."""
-        if sample_weight is not None:
-            return balanced_accuracy_score(y, self.predict(X), sample_weight=sample_weight)
-        return 1 - half_total_error_rate(column_or_1d(y), self.predict(X))
+        predicted = self.predict(X)
+        return 1 - half_total_error_rate(
+            column_or_1d(y), predicted, pos_label=self.client_label_, sample_weight=sample_weight
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,42 +1,120 @@
-"""Which columns of a table of evidence hold scores."""
+"""From a user's table to scores, numbers and categories."""
 
-from numbers import Integral
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-NORMALIZED_SCORES = ("z_norm", "t_norm", "s_norm", "zt_norm")
-
-
-def is_named(column: Any, name: str) -> bool:
-    """Whether a column has this name, with or without a ColumnTransformer's prefix."""
-    return str(column).rsplit("__", 1)[-1] == name
+MISSING, UNSEEN = -1, -2  # in place of a category's code
+_MAX_CATEGORIES = 200  # well above a list of languages or devices; more are ids
+_MAX_NUMERALS = 20  # so many numbers among a column's words make it a column of numbers
 
 
-def score_positions(score_column: Any, names: Any, n_columns: int) -> list[int]:
-    """Find the score columns of a table whose `names` may be None."""
-    names = [] if names is None else list(names)
-    if score_column is None:
-        found = [place for place, name in enumerate(names) if is_named(name, "score")]
-        if len(found) > 1:
-            raise ValueError(
-                f"Several columns look like the score, {[names[p] for p in found]}; set "
-                "score_column."
-            )
-        return found or [0]
-    positions = []
-    for column in (
-        score_column if isinstance(score_column, list | tuple | np.ndarray) else [score_column]
-    ):
-        if isinstance(column, Integral) and -n_columns <= int(column) < n_columns:
-            positions.append(int(column) % n_columns)
-        elif column in names:
-            positions.append(names.index(column))
-        else:
-            raise ValueError(
-                f"score_column={column!r} is not among the columns of X: "
-                f"{names or f'{n_columns}, unnamed'}."
-            )
-    if not positions or len(set(positions)) < len(positions):
-        raise ValueError(f"score_column={score_column!r} must name one or more columns, each once.")
-    return positions
+@dataclass(frozen=True)
+class Evidence:
+    """Trials' scores, turned so that higher favors the client, and their other columns."""
+
+    scores: np.ndarray
+    quality: np.ndarray
+    codes: np.ndarray
+    n_categories: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @property
+    def score(self) -> np.ndarray:
+        return self.scores[:, 0]
+
+    def rows(self, selection: Any) -> Self:
+        arrays = self.scores[selection], self.quality[selection], self.codes[selection]
+        return type(self)(*arrays, self.n_categories)
+
+    def numbers(self) -> np.ndarray:
+        """Return the quality, then an indicator for each category; NaN where none is known."""
+        indicators = [
+            np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(count))
+            for codes, count in zip(self.codes.T, self.n_categories, strict=True)
+        ]
+        return np.hstack([self.quality, *indicators]) if indicators else self.quality
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names of a table's columns, which of them hold scores, and the categories of others."""
+
+    names: list[str]
+    scores: list[int]
+    categorical: list[int]
+    categories: list[list[Any]]
+
+    @property
+    def quality(self) -> list[int]:
+        return sorted(set(range(len(self.names))).difference(self.scores, self.categorical))
+
+    def numbers(self) -> list[tuple[int, str]]:
+        """Return the position and a name for each column of `Evidence.numbers`."""
+        return [(position, self.names[position]) for position in self.quality] + [
+            (position, f"{self.names[position]}={category}")
+            for position, categories in zip(self.categorical, self.categories, strict=True)
+            for category in categories
+        ]
+
+    def split(self, table: np.ndarray, orientation: int) -> Evidence:
+        """Return the evidence in a table that `encode` has made numeric."""
+        return Evidence(
+            table[:, self.scores] * orientation,
+            table[:, self.quality],
+            table[:, self.categorical].astype(np.int16),
+            tuple(map(len, self.categories)),
+        )
+
+
+def find_categories(X: Any) -> dict[int, list[Any]]:
+    """Return the sorted categories of each text or categorical column, by its position."""
+    if not isinstance(X, pd.DataFrame):
+        array = np.asarray(X)
+        if array.ndim != 2 or array.dtype.kind not in "OUT":
+            return {}
+    found = {}
+    for position, (name, column) in enumerate(_as_frame(X).items()):
+        if column.dtype == "category" or _holds_words(name, column):
+            found[position] = sorted(column.dropna().unique().tolist(), key=str)
+            if len(found[position]) > _MAX_CATEGORIES:
+                raise ValueError(
+                    f"Column {name!r} has {len(found[position])} different values, and the limit "
+                    f"for categories is {_MAX_CATEGORIES}. If they are ids, leave the column out."
+                )
+    return found
+
+
+def encode(X: Any, positions: list[int], categories: list[list[Any]]) -> Any:
+    """Return a table with the code of each category in its place."""
+    if not positions:
+        return X
+    table = _as_frame(X).copy(deep=False)
+    for position, known in zip(positions, categories, strict=True):
+        indices, values = pd.factorize(table.iloc[:, position])
+        codes = {category: code for code, category in enumerate(known)}
+        table.isetitem(
+            position, np.array([*(codes.get(value, UNSEEN) for value in values), MISSING])[indices]
+        )
+    return table
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, object))
+
+
+def _holds_words(name: Any, column: pd.Series) -> bool:
+    if column.dtype.kind not in "OU" or not any(isinstance(value, str) for value in column):
+        return False
+    values = column.dropna().drop_duplicates()
+    words = values[pd.to_numeric(values, errors="coerce").isna() & (values != "nan")].tolist()
+    if words and len(values) - len(words) > _MAX_NUMERALS:
+        raise ValueError(
+            f"Column {name!r} holds numbers and the text {words[0]!r}. Replace the text by NaN, or "
+            "make the column categorical."
+        )
+    return len(words) > 0

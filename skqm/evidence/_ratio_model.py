@@ -1,134 +1,203 @@
 """A log likelihood ratio whose slope and offset follow the quality."""
 
 from dataclasses import dataclass
-from typing import Self
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 from scipy.special import expit
 
-from skqm.evidence._base import Evidence
+from skqm.evidence._columns import Evidence
 from skqm.evidence._scaling import Scaler
+from skqm.evidence._trials import Trials, joined
+from skqm.utils._missing import Standardizer
 
-_MAX_ROWS = 3000  # of each class's hardest trials, and again of its others
-_SCORE_PENALTY = 0.1
-_WARP_PENALTY = 1.0  # this and the next two are the least; the data may raise them
-_OFFSET_PENALTY = 5.0
-_SLOPE_PENALTY = 100.0
-_MAX_PENALTY = 1e6
-_MAX_LOG_SLOPE = 2.0
-_ADAPT_FROM = 4  # steps before the penalties may move
-_MAX_STEPS = 40
-_TOLERANCE = 2e-3
+# Each penalty is the precision of a Gaussian prior on a weight of a column of unit scale.
+_INTERCEPT_PENALTY = 1e-3  # none to speak of; it only keeps the equations solvable
+_SCORE_PENALTY = 0.1  # a good verifier's weight is a few nats; separable trials get no more
+_WARP_PENALTY = 1.0  # a warp corrects the score, by about a nat
+_OFFSET_PENALTY = 5.0  # one standard deviation of a measure is worth about half a nat,
+_SLOPE_PENALTY = 100.0  # or a tenth of the slope. The data may raise these three.
+_MAX_PENALTY = 1e6  # holds a weight under 0.001, where it no longer matters
+_MAX_LOG_SLOPE = 2.0  # many extreme measures together may scale a ratio by 7, and no more
+_FIXED_STEPS = 4  # weights need these to near their values, before the data can judge them
 
 
-def balanced_sample(score: np.ndarray, is_client: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a few thousand rows that stand for all, and weights that give each class a sum of 1.
+def informative_sample(
+    clients: Trials, impostors: Trials, max_trials: int = 6000
+) -> tuple[Evidence, np.ndarray, np.ndarray]:
+    """Return evidence that stands for all trials, its truth, and its weights.
 
-    A large class keeps all its hardest trials, which carry nearly all the information, and a
-    random sample of the rest.
+    Each class weighs as much as the smaller one.
     """
-    rng, rows, weights = np.random.default_rng(0), [], []
-    for members, sign in ((np.flatnonzero(is_client), 1), (np.flatnonzero(~is_client), -1)):
-        weight = np.full(min(len(members), 2 * _MAX_ROWS), 1 / len(members))
-        if len(members) > 2 * _MAX_ROWS:
-            hard, easy = np.split(
-                members[np.argpartition(sign * score[members], _MAX_ROWS)], [_MAX_ROWS]
-            )
-            members = np.concatenate([hard, rng.choice(easy, _MAX_ROWS, replace=False)])
-            weight[_MAX_ROWS:] *= len(easy) / _MAX_ROWS
-        rows.append(members)
-        weights.append(weight)
-    return np.concatenate(rows), np.concatenate(weights)
+    parts = [clients[tier].thinned(count) for tier, count in _tiers(len(clients), max_trials)]
+    n_client_rows, last = sum(map(len, parts)), len(impostors)
+    parts += [
+        impostors[last - tier.stop : last - tier.start].thinned(count)
+        for tier, count in _tiers(last, max_trials)
+    ]
+    evidence, weights = joined(parts)
+    is_client = np.arange(len(weights)) < n_client_rows
+    totals = clients.total, impostors.total
+    return evidence, is_client, weights * min(totals) / np.where(is_client, *totals)
+
+
+def _tiers(n_trials: int, max_trials: int) -> list[tuple[slice, int]]:
+    """Return ranges of trials from the hardest on, and how many to take of each.
+
+    The hardest carry most of the information, and are all kept. Three tiers come twice as close
+    to a fit on all trials as two do, and four no closer.
+    """
+    if n_trials <= max_trials:
+        return [(slice(0, n_trials), n_trials)]
+    count = max_trials // 3
+    middle = max(round(np.sqrt(count * n_trials)), 2 * count)
+    return [(slice(*ends), count) for ends in pairwise([0, count, middle, n_trials])]
 
 
 @dataclass(frozen=True)
 class RatioModel:
-    """`exp(quality @ slopes) * (scores @ score_weights + quality @ offsets + intercept)`.
+    """`exp(measures @ slopes) * (scores @ score_weights + measures @ offsets + intercept)`.
 
     No score weight is negative, so the ratio never falls as a score rises.
     """
 
     scaler: Scaler
     parameters: np.ndarray
+    n_iter: int
+    converged: bool
 
     @classmethod
     def fit(
-        cls, evidence: Evidence, is_client: np.ndarray, rising: np.ndarray, support: float
+        cls,
+        clients: Trials,
+        impostors: Trials,
+        directions: np.ndarray,
+        regularization: float,
+        *,
+        max_trials: int = 6000,
+        max_iter: int = 300,
+        tol: float = 2e-3,
     ) -> Self:
-        """Minimize the cross-entropy with both classes weighing as much as the smaller one.
+        """Minimize the cross-entropy of the trials.
 
-        A warp's or a measure's weight survives if its square is about `support` times its variance
-        or more. With 0, all survive under a fixed penalty.
+        A warp's or a measure's weight survives if its square is about `regularization` times its
+        variance or more. With 0, all survive under a fixed penalty.
         """
-        scaler = Scaler.fit(evidence, is_client, rising)
-        rows, weights = balanced_sample(evidence.score, is_client)
-        weights *= min(np.count_nonzero(is_client), np.count_nonzero(~is_client))
-        sample, n_plain = scaler(evidence.rows(rows)), len(scaler.scale)
-        return cls(scaler, _minimize(sample, is_client[rows], weights, n_plain, support))
+        scaler = Scaler.fit(clients, impostors, directions)
+        evidence, is_client, weights = informative_sample(clients, impostors, max_trials)
+        problem = _Problem(*scaler(evidence), is_client, weights)
+        return cls(scaler, *problem.minimize(len(scaler.scale), regularization, max_iter, tol))
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """Rebuild a model from what `dataclasses.asdict` made of it."""
+        standardize = Standardizer(**state["scaler"]["standardize"])
+        scaler = Scaler(**state["scaler"] | {"standardize": standardize})
+        return cls(scaler, state["parameters"], state["n_iter"], state["converged"])
+
+    @property
+    def weights(self) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        """The intercept, the scores' weights, the offsets and the slopes."""
+        return _unpack(self.parameters, len(self.scaler.standardize.center))
 
     def __call__(self, evidence: Evidence) -> np.ndarray:
-        return _ratios(self.scaler(evidence), self.parameters)[0]
+        return _ratios(*self.scaler(evidence), self.parameters)[0]
 
+    def terms(self, evidence: Evidence) -> np.ndarray:
+        """Split each ratio into the intercept, and a term for each scaled score and measure.
 
-def _ratios(evidence: Evidence, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the log ratios, and the factor by which quality has scaled each."""
-    n_scores = evidence.scores.shape[1]
-    offsets, slopes = parameters[1 + n_scores :].reshape(2, -1)
-    factor = np.exp((evidence.quality @ slopes).clip(-_MAX_LOG_SLOPE, _MAX_LOG_SLOPE))
-    intercept, score_weights = parameters[0], parameters[1 : 1 + n_scores]
-    return factor * (
-        evidence.scores @ score_weights + evidence.quality @ offsets + intercept
-    ), factor
-
-
-def _minimize(
-    evidence: Evidence, is_client: np.ndarray, weights: np.ndarray, n_plain: int, support: float
-) -> np.ndarray:
-    """Take Gauss-Newton steps, and between them raise the penalty of each optional weight that
-    the data do not support (MacKay's evidence rule). So useless columns drop out.
-    """
-    n_warps, n_measures = evidence.scores.shape[1] - n_plain, evidence.quality.shape[1]
-    sizes, *settings = zip(
-        # how many, start, lower bound, least penalty
-        (1, 0.0, -np.inf, 1e-3),
-        (n_plain, 1 / n_plain, 0.0, _SCORE_PENALTY),
-        (n_warps, 0.0, 0.0, _WARP_PENALTY),
-        (n_measures, 0.0, -np.inf, _OFFSET_PENALTY),
-        (n_measures, 0.0, -np.inf, _SLOPE_PENALTY),
-        strict=True,
-    )
-    parameters, lower, least = np.array(settings).repeat(np.array(sizes), axis=1)
-    penalties, optional = least.copy(), slice(1 + n_plain, None)
-    linear = np.column_stack([np.ones(len(weights)), *evidence]).T.copy()
-    signs = np.where(is_client, -1, 1)
-
-    def cost(candidate: np.ndarray) -> float:
-        errors = signs * _ratios(evidence, candidate)[0]
-        return (
-            weights @ (errors.clip(0) + np.log1p(np.exp(-np.abs(errors))))
-            + penalties @ candidate**2 / 2
+        What the slopes add together is shared in proportion to each one's part of the exponent.
+        """
+        scores, measures = self.scaler(evidence)
+        intercept, score_weights, offsets, slopes = self.weights
+        ratios, factor = _ratios(scores, measures, self.parameters)
+        exponent = measures @ slopes
+        gain = np.divide(factor - 1, exponent, out=np.ones(len(factor)), where=factor != 1)
+        by_measure = measures * (offsets + slopes * (gain * ratios / factor)[:, None])
+        return np.column_stack(
+            [np.full(len(scores), intercept), scores * score_weights, by_measure]
         )
 
-    for step in range(_MAX_STEPS):
-        ratios, factor = _ratios(evidence, parameters)
-        jacobian = np.vstack([linear * factor, evidence.quality.T * ratios])
-        posterior = expit(ratios)
-        gradient = jacobian @ (weights * (posterior - is_client))
-        jacobian *= np.sqrt(weights * posterior * (1 - posterior))
-        curvature = jacobian @ jacobian.T
-        if step >= _ADAPT_FROM:
-            variances = np.linalg.inv(curvature + np.diag(penalties)).diagonal()
-            wanted = support * (1 - penalties * variances + 1e-6) / (parameters**2 + 1e-12)
-            penalties[optional] = wanted.clip(least, _MAX_PENALTY)[optional]
-        root = cholesky(curvature + np.diag(penalties))
-        target = solve_triangular(root, curvature @ parameters - gradient, trans="T")
-        move = lsq_linear(root, target, (lower, np.inf), method="bvls").x.clip(lower) - parameters
-        before = cost(parameters)
-        while cost(parameters + move) > before and np.abs(move).max() > _TOLERANCE / 10:
-            move /= 2
-        parameters = parameters + move
-        if step > _ADAPT_FROM and np.abs(move).max() < _TOLERANCE:
-            break
-    return parameters
+
+def _unpack(
+    parameters: np.ndarray, n_measures: int
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    first = len(parameters) - 2 * n_measures
+    offsets, slopes = parameters[first:].reshape(2, n_measures)
+    return parameters[0], parameters[1:first], offsets, slopes
+
+
+def _ratios(
+    scores: np.ndarray, measures: np.ndarray, parameters: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the log ratios, and the factor by which quality has scaled each."""
+    intercept, score_weights, offsets, slopes = _unpack(parameters, measures.shape[1])
+    factor = np.exp((measures @ slopes).clip(-_MAX_LOG_SLOPE, _MAX_LOG_SLOPE))
+    return factor * (scores @ score_weights + measures @ offsets + intercept), factor
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """Scaled evidence, with its truth and weights."""
+
+    scores: np.ndarray
+    measures: np.ndarray
+    is_client: np.ndarray
+    weights: np.ndarray
+
+    def cost(self, parameters: np.ndarray, penalties: np.ndarray) -> float:
+        ratios, _ = _ratios(self.scores, self.measures, parameters)
+        errors = np.where(self.is_client, -ratios, ratios)
+        losses = errors.clip(0) + np.log1p(np.exp(-np.abs(errors)))
+        return self.weights @ losses + penalties @ parameters**2 / 2
+
+    def minimize(
+        self, n_unwarped: int, regularization: float, max_iter: int, tol: float
+    ) -> tuple[np.ndarray, int, bool]:
+        """Return the parameters, the number of steps, and whether the last was under `tol`.
+
+        Between Gauss-Newton steps, the penalty of each optional weight that the data do not
+        support is raised (MacKay's evidence rule). So useless columns drop out.
+        """
+        n_warps, n_measures = self.scores.shape[1] - n_unwarped, self.measures.shape[1]
+        sizes, *settings = zip(
+            # how many, start, lower bound, least penalty
+            (1, 0.0, -np.inf, _INTERCEPT_PENALTY),
+            (n_unwarped, 1 / n_unwarped, 0.0, _SCORE_PENALTY),
+            (n_warps, 0.0, 0.0, _WARP_PENALTY),
+            (n_measures, 0.0, -np.inf, _OFFSET_PENALTY),
+            (n_measures, 0.0, -np.inf, _SLOPE_PENALTY),
+            strict=True,
+        )
+        parameters, lower, least = np.array(settings).repeat(np.array(sizes), axis=1)
+        penalties, optional = least.copy(), slice(1 + n_unwarped, None)
+        linear = np.column_stack([np.ones(len(self.weights)), self.scores, self.measures]).T.copy()
+        jacobian = np.empty((len(parameters), len(self.weights)))
+        for step in range(1, max_iter + 1):
+            ratios, factor = _ratios(self.scores, self.measures, parameters)
+            np.multiply(linear, factor, out=jacobian[: len(linear)])
+            np.multiply(linear[len(linear) - n_measures :], ratios, out=jacobian[len(linear) :])
+            posterior = expit(ratios)
+            gradient = jacobian @ (self.weights * (posterior - self.is_client))
+            jacobian *= np.sqrt(self.weights * posterior * (1 - posterior))
+            curvature = jacobian @ jacobian.T
+            if step > _FIXED_STEPS:
+                variances = np.linalg.inv(curvature + np.diag(penalties)).diagonal()
+                determined = 1 - penalties * variances + 1e-6  # by the data, and not by the prior
+                wanted = regularization * determined / (parameters**2 + 1e-12)
+                penalties[optional] = wanted.clip(least, _MAX_PENALTY)[optional]
+            root = cholesky(curvature + np.diag(penalties))
+            target = solve_triangular(root, curvature @ parameters - gradient, trans="T")
+            best = lsq_linear(root, target, (lower, np.inf), method="bvls").x.clip(lower)
+            move, before = best - parameters, self.cost(parameters, penalties)
+            while (
+                self.cost(parameters + move, penalties) > before and np.abs(move).max() > tol / 10
+            ):
+                move /= 2
+            parameters = parameters + move
+            if step > _FIXED_STEPS + 1 and np.abs(move).max() < tol:
+                return parameters, step, True
+        return parameters, max_iter, False

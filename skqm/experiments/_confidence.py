@@ -135,7 +135,7 @@ def _judge(
         ]
         tables.append(
             test[["speaker", "claim", "is_client"]].join(
-                pd.concat(judged)[["decision", "reliable"]] > 0
+                pd.concat(judged)[["decision", "reliable"]].astype(bool)
             )
         )
     return tables

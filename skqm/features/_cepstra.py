@@ -4,20 +4,19 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cache
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from scipy import fft
 from sklearn.utils import check_scalar
 
+from skqm.audio._analysis import Analysis, Detector
 from skqm.audio._frames import Frames, widen
+from skqm.audio._recordings import object_column
 from skqm.audio._transformer import RecordingTransformer
-from skqm.audio._vad import loud_frames
+from skqm.features._filter_banks import PREEMPHASIS, mel_filters
 
 _LOWEST_FREQUENCY = 100.0  # below it lies more hum and rumble than voice
-_PREEMPHASIS = 0.97
 _POWER_FLOOR = 1e-8  # against the mean power in a band
-_MIN_SPEECH_FRAMES = 5
 
 
 class _FrontEnd(RecordingTransformer):
@@ -31,30 +30,32 @@ class _FrontEnd(RecordingTransformer):
     def _columns(self) -> Sequence[str]:
         return ["features"]
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def check_params(self) -> None:
+        """Raise if a parameter is not valid."""
+        super().check_params()
         check_scalar(self.n_deltas, "n_deltas", Integral, min_val=0, max_val=3)
 
-    def _analyze(self, frames: Frames) -> Sequence[Any]:
-        speech = loud_frames(frames)
-        if np.count_nonzero(speech) < _MIN_SPEECH_FRAMES:
-            return [np.nan]
+    def analyze(self, analysis: Analysis) -> np.ndarray | None:
+        """Return a row that holds the matrix of one recording, or None without speech."""
+        if not analysis.has_speech:
+            return None
+        speech = analysis.active
         # Pauses need no spectra, except where the derivatives of speech reach into them.
         reach = 2 * self.n_deltas
-        needed = frames.audible[widen(speech, reach, reach)[frames.audible]]
-        orders = [self._static(frames, needed)]
+        needed = analysis.audible[widen(speech, reach, reach)[analysis.audible]]
+        orders = [self._static(analysis, needed)]
         for _ in range(self.n_deltas):
             orders.append(_delta(orders[-1]))
         features = np.concatenate(orders, axis=1)[speech[needed]]
         if self.subtract_mean:
             features -= np.full(len(features), 1 / len(features), np.float32) @ features
-        return [features]
+        return object_column([features])
 
 
 class MFCC(_FrontEnd):
     """Mel-frequency cepstral coefficients of the speech in each recording.
 
-    Frames are 25 ms long and 10 ms apart. Pauses are removed by the energy detector, without its
+    Frames are 25 ms long and 10 ms apart. Pauses are removed by the detector, without its
     hangover. The result ignores gain and DC offset.
 
     Parameters
@@ -67,7 +68,7 @@ class MFCC(_FrontEnd):
         Orders of derivatives to append: 2 gives deltas and accelerations.
     subtract_mean : bool, default=True
         Remove each recording's mean, and with it a fixed channel.
-    sample_rate, channel, on_error, n_jobs, verbose
+    sample_rate, channel, detector, on_error, n_jobs, verbose
         As for `SpeechQuality`.
 
     Notes
@@ -92,6 +93,7 @@ class MFCC(_FrontEnd):
         subtract_mean: bool = True,
         sample_rate: int = 16000,
         channel: int | None = None,
+        detector: Detector = "energy",
         on_error: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -99,6 +101,7 @@ class MFCC(_FrontEnd):
         super().__init__(
             sample_rate=sample_rate,
             channel=channel,
+            detector=detector,
             on_error=on_error,
             n_jobs=n_jobs,
             verbose=verbose,
@@ -108,15 +111,16 @@ class MFCC(_FrontEnd):
         self.n_deltas = n_deltas
         self.subtract_mean = subtract_mean
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def check_params(self) -> None:
+        """Raise if a parameter is not valid."""
+        super().check_params()
         check_scalar(self.n_filters, "n_filters", Integral, min_val=2, max_val=128)
         check_scalar(
             self.n_coefficients, "n_coefficients", Integral, min_val=1, max_val=self.n_filters - 1
         )
 
     def _static(self, frames: Frames, indices: np.ndarray) -> np.ndarray:
-        filters = _mel_filters(self.n_filters, frames.n_fft, frames.sample_rate)
+        filters = _emphasized_filters(self.n_filters, frames.n_fft, frames.sample_rate)
         power = np.concatenate([block @ filters for block in frames.spectra(indices)])
         power += _POWER_FLOOR * power.mean()
         return np.log(power, out=power) @ _cosines(self.n_filters, self.n_coefficients)
@@ -135,7 +139,7 @@ class SubbandCentroids(_FrontEnd):
         Orders of derivatives to append.
     subtract_mean : bool, default=True
         Remove each recording's mean.
-    sample_rate, channel, on_error, n_jobs, verbose
+    sample_rate, channel, detector, on_error, n_jobs, verbose
         As for `SpeechQuality`.
     """
 
@@ -147,6 +151,7 @@ class SubbandCentroids(_FrontEnd):
         subtract_mean: bool = True,
         sample_rate: int = 16000,
         channel: int | None = None,
+        detector: Detector = "energy",
         on_error: str = "raise",
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -154,6 +159,7 @@ class SubbandCentroids(_FrontEnd):
         super().__init__(
             sample_rate=sample_rate,
             channel=channel,
+            detector=detector,
             on_error=on_error,
             n_jobs=n_jobs,
             verbose=verbose,
@@ -162,12 +168,13 @@ class SubbandCentroids(_FrontEnd):
         self.n_deltas = n_deltas
         self.subtract_mean = subtract_mean
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def check_params(self) -> None:
+        """Raise if a parameter is not valid."""
+        super().check_params()
         check_scalar(self.n_centroids, "n_centroids", Integral, min_val=1, max_val=64)
 
     def _static(self, frames: Frames, indices: np.ndarray) -> np.ndarray:
-        filters = _mel_filters(self.n_centroids, frames.n_fft, frames.sample_rate)
+        filters = _emphasized_filters(self.n_centroids, frames.n_fft, frames.sample_rate)
         offsets = frames.frequencies[:, None] - frames.frequencies @ filters / filters.sum(axis=0)
         spreads = np.sqrt((offsets**2 * filters).sum(axis=0) / filters.sum(axis=0))
         both = np.hstack(
@@ -178,16 +185,11 @@ class SubbandCentroids(_FrontEnd):
 
 
 @cache
-def _mel_filters(n_filters: int, n_fft: int, sample_rate: int) -> np.ndarray:
-    """Return triangular filters as columns, with the pre-emphasis folded in."""
-    frequencies = fft.rfftfreq(n_fft, 1 / sample_rate)
-    mels = np.log1p(frequencies / 700)
-    edges, width = np.linspace(
-        np.log1p(_LOWEST_FREQUENCY / 700), mels[-1], n_filters + 2, retstep=True
-    )
-    triangles = (1 - np.abs(mels[:, None] - edges[1:-1]) / width).clip(0)
-    emphasis = np.abs(1 - _PREEMPHASIS * np.exp(2j * np.pi * frequencies / sample_rate)) ** 2
-    return (triangles * emphasis[:, None]).astype(np.float32)
+def _emphasized_filters(n_filters: int, n_fft: int, sample_rate: int) -> np.ndarray:
+    """Return mel filters with the pre-emphasis folded in."""
+    emphasis = np.abs(1 - PREEMPHASIS * np.exp(2j * np.pi * fft.rfftfreq(n_fft))) ** 2
+    filters = mel_filters(n_filters, n_fft, sample_rate, _LOWEST_FREQUENCY)
+    return (filters * emphasis[:, None]).astype(np.float32)
 
 
 @cache

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from skqm.io._layout import FRACTION, NUMBER, Layout
-from skqm.io._tables import KNOWN_LABELS, header_names, label_value, plain_name
+from skqm.io._tables import KNOWN_LABELS, header_names, label_value
+from skqm.utils._labels import plain_name
+from skqm.utils._score_column import SCORE_SYNONYMS
 
 Order: TypeAlias = tuple[str, ...]
 Columns: TypeAlias = Sequence[str] | Mapping[str, str]
@@ -35,7 +37,7 @@ _SYNONYMS = {
     "claim_speaker": "enrollspeaker enrolspeaker biorefsubjectid",
     "is_client": "label labels target istarget targettype genuine isgenuine truth groundtruth "
     "ytrue key",
-    "score": "scores llr similarity yscore",
+    "score": " ".join(SCORE_SYNONYMS),
     "attack": "attacktype probeattacktype",
 }
 ROLES = tuple(_SYNONYMS)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from skqm.io._kaldi import read_entries
+from skqm.io._entries import read_entries
 from skqm.io._tables import read_table
 from skqm.io._text import open_text
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from skqm.io._kaldi import read_utt2spk
+from skqm.io._entries import read_utt2spk
 from skqm.io._parse import recode
 from skqm.io._text import FilePath
 

@@ -11,7 +11,7 @@ from skqm.io._layout import NUMBER, Layout, filled_width, sniff
 from skqm.io._parse import parse, recode
 from skqm.io._text import FilePath, protect
 from skqm.utils._atomic import replacing
-from skqm.utils._labels import CLIENT_WORDS, IMPOSTOR_WORDS
+from skqm.utils._labels import CLIENT_WORDS, IMPOSTOR_WORDS, plain_name
 
 ID_COLUMNS = ("claim", "speaker", "recording", "claim_speaker", "utterance")
 KNOWN_LABELS = "1/0, 1/-1, true/false, target/nontarget, genuine/impostor or client/impostor"
@@ -117,12 +117,8 @@ def label_value(label: Any) -> str | None:
     text = str(label).strip().lower()
     if number := re.fullmatch(r"\+?(1|0|-1)([.,]0+)?", text):
         return number[1]
-    return text if text in CLIENT_WORDS or text in IMPOSTOR_WORDS else None
-
-
-def plain_name(name: str) -> str:
-    """Return a column's name without regard to letter case and to how words are joined."""
-    return re.sub(r"[\s_-]+", "", name.lower())
+    word = plain_name(text)
+    return word if word in CLIENT_WORDS or word in IMPOSTOR_WORDS else None
 
 
 def header_names(layout: Layout) -> list[str]:

@@ -8,10 +8,16 @@ from sklearn.metrics import log_loss
 from sklearn.utils import check_consistent_length
 
 from skqm.metrics._error_rates import OUTCOMES, outcomes, truth_and_decisions
+from skqm.utils._distribution import check_weights
 
 
 def accuracy_per_outcome(
-    y_true: ArrayLike, y_pred: ArrayLike, reliable: ArrayLike, *, pos_label: Any = None
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    reliable: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> dict[str, float]:
     """Return for each outcome how often `reliable` told whether the decision was right.
 
@@ -23,6 +29,8 @@ def accuracy_per_outcome(
         True or 1 where the decision was called reliable.
     pos_label : label, optional
         As for `half_total_error_rate`.
+    sample_weight : array-like of shape (n_trials,), optional
+        How many trials each row stands for.
 
     Returns
     -------
@@ -35,8 +43,15 @@ def accuracy_per_outcome(
     if not np.isin(reliable, [0, 1]).all():
         raise ValueError("reliable must hold booleans; compare the confidences with a threshold.")
     outcome = outcomes(is_client, accepted)
-    hits = np.bincount(outcome, np.asarray(reliable, bool) == (is_client == accepted), minlength=4)
-    counts = np.bincount(outcome, minlength=4)
+    weights = (
+        np.ones(len(outcome))
+        if sample_weight is None
+        else check_weights(sample_weight, len(outcome))
+    )
+    hits = np.bincount(
+        outcome, weights * (np.asarray(reliable, bool) == (is_client == accepted)), minlength=4
+    )
+    counts = np.bincount(outcome, weights, minlength=4)
     return {
         name: float(hit / n) if n else np.nan
         for name, hit, n in zip(OUTCOMES, hits, counts, strict=True)
@@ -44,7 +59,12 @@ def accuracy_per_outcome(
 
 
 def outcome_accuracy(
-    y_true: ArrayLike, y_pred: ArrayLike, reliable: ArrayLike, *, pos_label: Any = None
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    reliable: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the mean accuracy over the four outcomes (reliability paper, eq. 12).
 
@@ -56,11 +76,15 @@ def outcome_accuracy(
     >>> outcome_accuracy([1, 0, 0, 1], [1, 0, 1, 0], [True, True, False, True])
     0.75
     """
-    accuracies = accuracy_per_outcome(y_true, y_pred, reliable, pos_label=pos_label)
+    accuracies = accuracy_per_outcome(
+        y_true, y_pred, reliable, pos_label=pos_label, sample_weight=sample_weight
+    )
     return float(np.nan_to_num(list(accuracies.values()), nan=0.5).mean())
 
 
-def normalized_cross_entropy(y_true: ArrayLike, y_pred: ArrayLike, confidence: ArrayLike) -> float:
+def normalized_cross_entropy(
+    y_true: ArrayLike, y_pred: ArrayLike, confidence: ArrayLike, *, pos_label: Any = None
+) -> float:
     """Return the share of the doubt about a decision's correctness that confidences remove.
 
     This is NIST's measure (reliability paper, section 5.1): 1 is perfect, 0 is as good as always
@@ -73,13 +97,15 @@ def normalized_cross_entropy(y_true: ArrayLike, y_pred: ArrayLike, confidence: A
         The truth and the decisions, in the same two labels.
     confidence : array-like of shape (n_trials,)
         The stated chance that each decision is right.
+    pos_label : label, optional
+        As for `half_total_error_rate`.
 
     Returns
     -------
     float
         NaN if the decisions are all right or all wrong.
     """
-    right = np.equal(*truth_and_decisions(y_true, y_pred, None))
+    right = np.equal(*truth_and_decisions(y_true, y_pred, pos_label))
     if right.all() or not right.any():
         return np.nan
     return float(

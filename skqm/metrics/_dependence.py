@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 from sklearn.utils import check_consistent_length, check_scalar
 
-from skqm.evidence._columns import score_positions
+from skqm.metrics._roc import split_classes
 from skqm.metrics._thresholds import fit_threshold
 from skqm.utils._labels import client_mask
 from skqm.utils._params import check_option
+from skqm.utils._score_column import score_positions
 
 _ROWS_PER_CELL = 5
 
@@ -195,12 +196,12 @@ def _targets(
 ) -> tuple[pd.DataFrame, int, dict[str, np.ndarray], np.ndarray]:
     check_consistent_length(X, y)
     table = pd.DataFrame(X).astype(float)
-    position = score_positions(score_column, table.columns, table.shape[1])[0]
+    position = score_positions(score_column, table.columns)[0]
     scored, sign = table.iloc[:, position].notna().to_numpy(), 1 if greater_is_better else -1
     table, is_client = table[scored], client_mask(np.asarray(y)[scored], pos_label, "y")
     score = table.iloc[:, position].to_numpy()
     accepted = sign * score >= sign * fit_threshold(
-        threshold, sign * score, is_client, greater_is_better
+        threshold, *split_classes(is_client, sign * score), greater_is_better
     )
     return table, position, {"score": score, "correctness": accepted == is_client}, is_client
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skqm.metrics._roc import Roc, split_scores
+from skqm.metrics._roc import Roc, split_classes, split_scores
 from skqm.utils._labels import binary_labels, client_label
 
 OUTCOMES = ("correct_accept", "correct_reject", "false_accept", "false_reject")
@@ -37,32 +37,54 @@ def truth_and_decisions(
     return y_true == client, y_pred == client
 
 
-def _error_rates(y_true: ArrayLike, y_pred: ArrayLike, pos_label: Any) -> tuple[float, float]:
+def _error_rates(
+    y_true: ArrayLike, y_pred: ArrayLike, pos_label: Any, sample_weight: ArrayLike | None
+) -> tuple[float, float]:
     is_client, accepted = truth_and_decisions(y_true, y_pred, pos_label)
-    n_clients, correct_accepts = np.count_nonzero(is_client), np.count_nonzero(is_client & accepted)
-    false_accepts = np.count_nonzero(accepted) - correct_accepts
-    return float(false_accepts / (len(is_client) - n_clients)), float(
-        (n_clients - correct_accepts) / n_clients
-    )
+    if sample_weight is None:  # counting is several times faster, which intervals need
+        n_clients, n_correct = np.count_nonzero(is_client), np.count_nonzero(is_client & accepted)
+        far = (np.count_nonzero(accepted) - n_correct) / (len(is_client) - n_clients)
+        return float(far), float((n_clients - n_correct) / n_clients)
+    errors = split_classes(is_client, is_client != accepted, sample_weight)
+    rates = [float(each.sum(each.values) / each.total) for each in errors]
+    return rates[1], rates[0]
 
 
-def false_accept_rate(y_true: ArrayLike, y_pred: ArrayLike, *, pos_label: Any = None) -> float:
+def false_accept_rate(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Return the share of impostor trials that were accepted (FAR).
 
     The parameters are those of `half_total_error_rate`.
     """
-    return _error_rates(y_true, y_pred, pos_label)[0]
+    return _error_rates(y_true, y_pred, pos_label, sample_weight)[0]
 
 
-def false_reject_rate(y_true: ArrayLike, y_pred: ArrayLike, *, pos_label: Any = None) -> float:
+def false_reject_rate(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Return the share of client trials that were rejected (FRR).
 
     The parameters are those of `half_total_error_rate`.
     """
-    return _error_rates(y_true, y_pred, pos_label)[1]
+    return _error_rates(y_true, y_pred, pos_label, sample_weight)[1]
 
 
-def half_total_error_rate(y_true: ArrayLike, y_pred: ArrayLike, *, pos_label: Any = None) -> float:
+def half_total_error_rate(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Return the mean of the false-accept and false-reject rates (HTER).
 
     Parameters
@@ -70,18 +92,26 @@ def half_total_error_rate(y_true: ArrayLike, y_pred: ArrayLike, *, pos_label: An
     y_true, y_pred : array-like of shape (n_trials,)
         The truth and the decisions, in the same two labels.
     pos_label : label, optional
-        The clients' label. By default a known word (client, target, genuine, true), else the
-        greater label.
+        The clients' label. By default the greater number, or a known word such as "client",
+        "target" or "match". Other words are refused without it.
+    sample_weight : array-like of shape (n_trials,), optional
+        How many trials each row stands for.
 
     Examples
     --------
     >>> half_total_error_rate([1, 1, 0, 0, 0, 0], [1, 0, 1, 0, 0, 0])
     0.375
     """
-    return sum(_error_rates(y_true, y_pred, pos_label)) / 2
+    return sum(_error_rates(y_true, y_pred, pos_label, sample_weight)) / 2
 
 
-def equal_error_rate(y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None) -> float:
+def equal_error_rate(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Return the equal error rate (EER) of the ROC's convex hull.
 
     Parameters
@@ -91,10 +121,14 @@ def equal_error_rate(y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = 
         Higher scores favor the client. NaN ranks below every score.
     pos_label : label, optional
         As for `half_total_error_rate`.
+    sample_weight : array-like of shape (n_trials,), optional
+        How many trials each row stands for.
 
     Examples
     --------
     >>> equal_error_rate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
     0.25
     """
-    return Roc.of(*split_scores(y_true, y_score, pos_label)).hull().equal_error_rate()
+    return (
+        Roc.of(*split_scores(y_true, y_score, pos_label, sample_weight)).hull().equal_error_rate()
+    )

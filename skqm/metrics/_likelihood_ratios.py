@@ -9,6 +9,7 @@ from scipy.special import expit, logit, rel_entr
 from sklearn.utils import check_scalar
 
 from skqm.metrics._roc import Roc, split_scores
+from skqm.utils._distribution import Distribution
 from skqm.utils._parallel import slices
 from skqm.utils._params import check_fraction
 
@@ -34,7 +35,13 @@ def bayes_threshold(
     return float(np.log(false_accept_cost / false_reject_cost) - logit(client_prior))
 
 
-def cllr(y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None) -> float:
+def cllr(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Return the log-likelihood-ratio cost in bits: 0 is perfect, and 1 is saying nothing.
 
     Parameters
@@ -44,21 +51,31 @@ def cllr(y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None) -> flo
         Natural-log likelihood ratios. NaN is no evidence, and costs what a ratio of 1 does.
     pos_label : label, optional
         As for `half_total_error_rate`.
+    sample_weight : array-like of shape (n_trials,), optional
+        How many trials each row stands for.
 
     Examples
     --------
     >>> cllr([0, 1], [0.0, 0.0])
     1.0
     """
-    return cross_entropy(*split_scores(y_true, y_score, pos_label, missing=0.0))
+    return cross_entropy(*split_scores(y_true, y_score, pos_label, sample_weight, missing=0.0))
 
 
-def min_cllr(y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None) -> float:
+def min_cllr(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Return the Cllr after the best monotone calibration of these very scores.
 
     The parameters are those of `cllr`.
     """
-    return hull_cross_entropy(Roc.of(*split_scores(y_true, y_score, pos_label, missing=0.0)).hull())
+    return hull_cross_entropy(
+        Roc.of(*split_scores(y_true, y_score, pos_label, sample_weight, missing=0.0)).hull()
+    )
 
 
 def min_dcf(
@@ -69,6 +86,7 @@ def min_dcf(
     false_reject_cost: float = 1.0,
     false_accept_cost: float = 1.0,
     pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the detection cost at the best threshold, over that of the best constant answer.
 
@@ -81,9 +99,11 @@ def min_dcf(
     false_reject_cost, false_accept_cost : float, default=1.0
     pos_label : label, optional
         As for `half_total_error_rate`.
+    sample_weight : array-like of shape (n_trials,), optional
+        How many trials each row stands for.
     """
     threshold = bayes_threshold(client_prior, false_reject_cost, false_accept_cost)
-    roc = Roc.of(*split_scores(y_true, y_score, pos_label))
+    roc = Roc.of(*split_scores(y_true, y_score, pos_label, sample_weight))
     return _detection_cost(roc.false_reject_rates, roc.false_accept_rates, threshold)
 
 
@@ -95,13 +115,14 @@ def actual_dcf(
     false_reject_cost: float = 1.0,
     false_accept_cost: float = 1.0,
     pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the normalized detection cost of natural-log likelihood ratios at the Bayes threshold.
 
     The parameters are those of `min_dcf`. NaN is rejected.
     """
     threshold = bayes_threshold(client_prior, false_reject_cost, false_accept_cost)
-    return _actual_cost(*split_scores(y_true, y_score, pos_label), threshold)
+    return _actual_cost(*split_scores(y_true, y_score, pos_label, sample_weight), threshold)
 
 
 def score_metrics(
@@ -112,6 +133,7 @@ def score_metrics(
     false_reject_cost: float = 1.0,
     false_accept_cost: float = 1.0,
     pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> dict[str, float]:
     """Return `eer`, `min_hter`, `min_dcf`, `actual_dcf`, `cllr` and `min_cllr` from one sort.
 
@@ -124,7 +146,7 @@ def score_metrics(
     0.25
     """
     threshold = bayes_threshold(client_prior, false_reject_cost, false_accept_cost)
-    clients, impostors = split_scores(y_true, y_score, pos_label)
+    clients, impostors = split_scores(y_true, y_score, pos_label, sample_weight)
     hull = Roc.of(clients, impostors).hull()
     rates = hull.false_reject_rates, hull.false_accept_rates
     metrics = {
@@ -133,8 +155,10 @@ def score_metrics(
         "min_dcf": _detection_cost(*rates, threshold),
         "actual_dcf": _actual_cost(clients, impostors, threshold),
     }
-    if min(clients[0], impostors[0]) == -np.inf:  # perhaps a NaN, which the two costs treat apart
-        clients, impostors = split_scores(y_true, y_score, pos_label, missing=0.0)
+    if (
+        min(clients.values[0], impostors.values[0]) == -np.inf
+    ):  # perhaps a NaN, which is no evidence
+        clients, impostors = split_scores(y_true, y_score, pos_label, sample_weight, missing=0.0)
         hull = Roc.of(clients, impostors).hull()
     return metrics | {
         "cllr": cross_entropy(clients, impostors),
@@ -142,7 +166,7 @@ def score_metrics(
     }
 
 
-def cross_entropy(clients: np.ndarray, impostors: np.ndarray, log_odds: float = 0.0) -> float:
+def cross_entropy(clients: Distribution, impostors: Distribution, log_odds: float = 0.0) -> float:
     """Return the empirical cross-entropy of log likelihood ratios at a prior, in bits."""
     client_cost, impostor_cost = (
         _mean_softplus(clients, -1, log_odds),
@@ -157,22 +181,20 @@ def hull_cross_entropy(hull: Roc, log_odds: float = 0.0) -> float:
     return abs(float(rel_entr(shares, shares.sum(axis=0)).sum() / np.log(2)))
 
 
-def _mean_softplus(values: np.ndarray, sign: int, shift: float) -> float:
-    """Return the mean of log(1 + exp(sign * (values + shift))); `logaddexp` is far slower."""
-    total = 0.0
+def _mean_softplus(ratios: Distribution, sign: int, shift: float) -> float:
+    """Return the mean of log(1 + exp(sign * (ratios + shift))); `logaddexp` is far slower."""
+    total, values = 0.0, ratios.values
     for block in slices(len(values), _BLOCK):
         exponents = values[block] + shift if sign > 0 else -shift - values[block]
-        total += exponents.clip(0).sum()
+        total += ratios.sum(exponents.clip(0), block)
         np.copysign(exponents, -1, out=exponents)
-        total += np.log1p(np.exp(exponents, out=exponents), out=exponents).sum()
-    return total / len(values)
+        total += ratios.sum(np.log1p(np.exp(exponents, out=exponents), out=exponents), block)
+    return total / ratios.total
 
 
-def _actual_cost(clients: np.ndarray, impostors: np.ndarray, threshold: float) -> float:
-    frr = np.count_nonzero(clients < threshold) / len(clients)
-    return _detection_cost(
-        frr, np.count_nonzero(impostors >= threshold) / len(impostors), threshold
-    )
+def _actual_cost(clients: Distribution, impostors: Distribution, threshold: float) -> float:
+    frr, far = clients.share_below(threshold), 1 - impostors.share_below(threshold)
+    return _detection_cost(frr, far, threshold)
 
 
 def _detection_cost(frr: Any, far: Any, threshold: float) -> float:

@@ -7,13 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
+from skqm.utils._distribution import Distribution, check_weights
 from skqm.utils._labels import client_mask
 
 
 def split_scores(
-    y_true: ArrayLike, y_score: ArrayLike, pos_label: Any = None, *, missing: float = -np.inf
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return new arrays of the clients' and the impostors' scores, with NaN as `missing`."""
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    *,
+    missing: float = -np.inf,
+) -> tuple[Distribution, Distribution]:
+    """Return copies of the clients' and the impostors' scores, with NaN as `missing`."""
     is_client, scores = client_mask(y_true, pos_label), np.asarray(y_score)
     if scores.shape != is_client.shape:
         raise ValueError(
@@ -23,7 +29,23 @@ def split_scores(
     scores = scores.astype(float, copy=False)
     if np.isnan(scores.min()):
         scores = np.where(np.isnan(scores), missing, scores)
-    return scores.compress(is_client), scores.compress(~is_client)
+    return split_classes(is_client, scores, sample_weight)
+
+
+def split_classes(
+    is_client: np.ndarray, values: np.ndarray, sample_weight: ArrayLike | None = None
+) -> tuple[Distribution, Distribution]:
+    """Return copies of the clients' and the impostors' values, less those that weigh nothing."""
+    if sample_weight is None:
+        return Distribution(values.compress(is_client)), Distribution(values.compress(~is_client))
+    weights = check_weights(sample_weight, len(values))
+    clients, impostors = is_client & (weights > 0), ~is_client & (weights > 0)
+    if not (clients.any() and impostors.any()):
+        raise ValueError("sample_weight leaves one class; both clients and impostors are needed.")
+    return (
+        Distribution(values[clients], weights[clients]),
+        Distribution(values[impostors], weights[impostors]),
+    )
 
 
 @dataclass(frozen=True)
@@ -39,23 +61,21 @@ class Roc:
     correct_rejects: np.ndarray
 
     @classmethod
-    def of(cls, clients: np.ndarray, impostors: np.ndarray) -> Self:
-        """Find the corners. Both arrays are sorted in place."""
-        clients.sort()
-        impostors.sort()
+    def of(cls, clients: Distribution, impostors: Distribution) -> Self:
+        """Find the corners. Both classes are sorted in place."""
         # Only a client just above an impostor can be a corner, which also groups ties.
-        below = np.searchsorted(impostors, clients)
+        below = impostors.sort().values.searchsorted(clients.sort().values)
         corners = np.flatnonzero(np.diff(below, prepend=0))
         return cls(
-            np.concatenate([[-np.inf], clients[corners], [np.inf]]),
-            np.concatenate([[0], corners, [len(clients)]]),
-            np.concatenate([[0], below[corners], [len(impostors)]]),
+            np.concatenate([[-np.inf], clients.values[corners], [np.inf]]),
+            clients.weight_of_lowest(np.concatenate([[0], corners, [len(clients)]])),
+            impostors.weight_of_lowest(np.concatenate([[0], below[corners], [len(impostors)]])),
         )
 
     def hull(self) -> Self:
         """Keep the corners on the convex hull, by pooling adjacent violators."""
         clients = np.diff(self.false_rejects)
-        trials = clients + np.diff(self.correct_rejects)
+        trials = (clients + np.diff(self.correct_rejects)).clip(np.finfo(float).tiny)
         kept = isotonic_regression(clients / trials, weights=trials).blocks
         return type(self)(
             self.thresholds[kept], self.false_rejects[kept], self.correct_rejects[kept]

@@ -1,11 +1,12 @@
 """Scorers for `cross_validate` and `GridSearchCV`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.metrics import make_scorer
 
 from skqm.metrics._confidence import outcome_accuracy
 from skqm.metrics._error_rates import (
@@ -20,17 +21,27 @@ from skqm.utils._pipelines import final_input
 
 
 def client_of(estimator: Any) -> Any:
-    """Return the label that a fitted classifier takes for the client."""
-    return client_label(estimator.classes_, getattr(estimator, "pos_label", None))
+    """Return the label that a fitted classifier takes for the client, which skqm's declare."""
+    return client_label(estimator.classes_, getattr(estimator, "client_label_", None))
 
 
 def client_scores(estimator: Any, X: Any) -> np.ndarray:
-    """Return a fitted classifier's scores, turned so that higher favors the client."""
+    """Return any fitted classifier's scores, turned so that higher favors the client."""
     if hasattr(estimator, "decision_function"):
         scores = estimator.decision_function(X)
     else:
         scores = estimator.predict_proba(X)[:, 1]
     return scores if client_of(estimator) == estimator.classes_[1] else -scores
+
+
+def log_ratios(estimator: Any, X: Any) -> np.ndarray:
+    """Return the natural-log likelihood ratios of a fitted estimator that gives them."""
+    if not getattr(estimator, "gives_log_ratios", False):
+        raise TypeError(
+            f"{estimator!r} gives confidences or plain scores. For likelihood ratios, use "
+            "QualityCalibrator."
+        )
+    return estimator.judge(X)["score"].to_numpy()
 
 
 def _decisions(estimator: Any, X: Any) -> tuple[np.ndarray, ...]:
@@ -42,28 +53,34 @@ def _scores(estimator: Any, X: Any) -> tuple[np.ndarray, ...]:
 
 
 def _ratios(estimator: Any, X: Any) -> tuple[np.ndarray, ...]:
-    if hasattr(estimator, "min_confidence"):
-        raise TypeError(f"{estimator!r} gives confidences; Cllr needs likelihood ratios.")
-    return (estimator.score_samples(X),)
+    return (log_ratios(estimator, X),)
 
 
 def _judged_decisions(estimator: Any, X: Any) -> tuple[np.ndarray, ...]:
-    return estimator.predict(X), np.asarray(estimator.transform(X))[:, 2]
+    judged: pd.DataFrame = estimator.judge(X)
+    return estimator.labels_of(judged["decision"]), judged["reliable"].to_numpy()
 
 
-@dataclass(frozen=True)
-class _Scorer:
+# Threshold tuning, dicts of scorers and metadata routing all need scikit-learn's own class.
+_MadeScorer: Any = type(make_scorer(cllr))
+
+
+class _Scorer(_MadeScorer):
     """Unlike `make_scorer`, this asks the estimator which label is the client."""
 
-    metric: Callable[..., float]
-    response: Callable[[Any, Any], tuple[np.ndarray, ...]]
-    sign: int = -1
+    def __init__(
+        self,
+        metric: Callable[..., float],
+        response: Callable[[Any, Any], tuple[np.ndarray, ...]],
+        sign: int = -1,
+    ) -> None:
+        super().__init__(metric, sign, {})
+        self.metric, self.response, self.sign = metric, response, sign
 
-    def __call__(self, estimator: Any, X: Any, y_true: ArrayLike) -> float:
+    def _score(self, _: Any, estimator: Any, X: Any, y_true: ArrayLike, **options: Any) -> float:
         final, evidence = final_input(estimator, X)
-        return self.sign * self.metric(
-            y_true, *self.response(final, evidence), pos_label=client_of(final)
-        )
+        outputs = self.response(final, evidence)
+        return self.sign * self.metric(y_true, *outputs, pos_label=client_of(final), **options)
 
     def __repr__(self) -> str:
         return f"<scorer of {'minus ' * (self.sign < 0)}{self.metric.__name__}>"

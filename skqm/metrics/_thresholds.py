@@ -5,46 +5,46 @@ from numbers import Real
 import numpy as np
 
 from skqm.metrics._roc import Roc
+from skqm.utils._distribution import Distribution
 from skqm.utils._params import check_fraction
 
 
 def fit_threshold(
     rule: float | str,
-    scores: np.ndarray,
-    is_client: np.ndarray,
+    clients: Distribution,
+    impostors: Distribution,
     greater_is_better: bool,
     target_far: float = 0.01,
 ) -> float:
-    """Return the threshold in the user's units; `scores` come turned so that higher is better."""
+    """Return the threshold in the user's units; the scores come turned so that higher is better."""
     if isinstance(rule, Real) and rule == rule:
         return float(rule)
     if rule not in ("eer", "min_hter", "far"):
         raise ValueError(f'threshold={rule!r} must be a number, "eer", "min_hter" or "far".')
-    clients, impostors = np.sort(scores[is_client]), np.sort(scores[~is_client])
+    scores = clients.sort().values, impostors.sort().values
     if rule == "eer":
-        threshold = _between(_equal_error_score(clients, impostors), clients, impostors)
+        threshold = _between(_equal_error_score(clients, impostors), *scores)
     elif rule == "min_hter":
         roc = Roc.of(clients, impostors)
         lowest_accepted = roc.thresholds[np.argmin(roc.false_accept_rates + roc.false_reject_rates)]
-        threshold = _between(max(lowest_accepted, clients[0]), clients, impostors)
+        threshold = _between(max(lowest_accepted, clients.values[0]), *scores)
     else:
-        allowed = int(check_fraction(target_far, "target_far") * len(impostors) + 1e-9)
-        threshold = float(np.nextafter(impostors[-allowed - 1], np.inf))
+        rejected = 1 - check_fraction(target_far, "target_far") - 1e-12  # 0.8 of 5 must be 4
+        threshold = float(np.nextafter(impostors.quantile(rejected), np.inf))
     return threshold if greater_is_better else -threshold
 
 
-def _equal_error_score(clients: np.ndarray, impostors: np.ndarray) -> float:
+def _equal_error_score(clients: Distribution, impostors: Distribution) -> float:
     """Return the lowest accepted score at which the two error rates are closest."""
 
     def excess(thresholds: np.ndarray) -> np.ndarray:
-        false_rejects = np.searchsorted(clients, thresholds) / len(clients)
-        return false_rejects - 1 + np.searchsorted(impostors, thresholds) / len(impostors)
+        return clients.share_below(thresholds) - 1 + impostors.share_below(thresholds)
 
     # The rates cross between two successive clients, so only the impostors there matter.
-    above = np.searchsorted(excess(clients), 0)
-    low, high = np.concatenate([[-np.inf], clients, [np.inf]])[above : above + 2]
-    nearby = impostors[np.searchsorted(impostors, low) : np.searchsorted(impostors, high)]
-    candidates = np.append(nearby, clients[max(above - 1, 0) : above + 1])
+    above = np.searchsorted(excess(clients.values), 0)
+    bounds = np.concatenate([[-np.inf], clients.values, [np.inf]])[above : above + 2]
+    nearby = impostors.values[slice(*impostors.values.searchsorted(bounds))]
+    candidates = np.append(nearby, clients.values[max(above - 1, 0) : above + 1])
     return candidates[np.abs(excess(candidates)).argmin()]
 
 

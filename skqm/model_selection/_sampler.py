@@ -9,10 +9,12 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import validate_data
 
-from skqm.evidence._columns import score_positions
 from skqm.metrics._error_rates import outcomes
+from skqm.metrics._roc import split_classes
 from skqm.metrics._thresholds import fit_threshold
-from skqm.utils._labels import binary_labels, client_label
+from skqm.utils._distribution import separation
+from skqm.utils._labels import binary_labels, stated_client
+from skqm.utils._score_column import score_positions
 
 
 class OutcomeSampler(BaseEstimator):
@@ -84,20 +86,21 @@ class OutcomeSampler(BaseEstimator):
             pd.Series(labels, name=y.name) if isinstance(y, pd.Series) else labels,
         )
 
-    def _outcomes(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        table, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+    def _outcomes(self, X: Any, given: Any) -> tuple[np.ndarray, np.ndarray]:
+        table, y = validate_data(self, X, given, dtype=np.float64, ensure_all_finite="allow-nan")
         labels = binary_labels(y)
-        client = labels == client_label(labels, self.pos_label)
-        self._outcome_labels = np.concatenate(
-            [labels[client], labels[~client], labels[~client], labels[client]]
-        )
-        position = score_positions(
-            self.score_column, getattr(self, "feature_names_in_", None), table.shape[1]
-        )[0]
+        names = getattr(self, "feature_names_in_", range(table.shape[1]))
+        position = score_positions(self.score_column, names)[0]
         scored, sign = ~np.isnan(table[:, position]), 1 if self.greater_is_better else -1
-        score, is_client = sign * table[scored, position], y[scored] == labels[client]
-        self.threshold_ = fit_threshold(self.threshold, score, is_client, self.greater_is_better)
-        return table[scored], outcomes(is_client, score >= sign * self.threshold_)
+        score, y = sign * table[scored, position], y[scored]
+        client = stated_client(given, labels, self.pos_label)
+        if client is None:
+            client = labels[int(separation(*split_classes(y == labels[1], score)) >= 0)]
+        impostor = labels[int(client == labels[0])]
+        self._outcome_labels = np.array([client, impostor, impostor, client], labels.dtype)
+        classes = split_classes(y == client, score)
+        self.threshold_ = fit_threshold(self.threshold, *classes, self.greater_is_better)
+        return table[scored], outcomes(y == client, score >= sign * self.threshold_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

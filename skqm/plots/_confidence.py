@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from skqm.metrics._error_rates import truth_and_decisions
 from skqm.plots._base import Display, named, plain, thinned
-from skqm.plots._estimators import base_scores, responses, samples
+from skqm.plots._estimators import base_scores, confidences, responses
 
 
 class ConfidenceDisplay(Display):
@@ -36,7 +36,7 @@ class ConfidenceDisplay(Display):
         """Plot a fitted confidence estimator, or a dict of them by name."""
         scores, _ = responses(estimator, X, base_scores)
         return cls.from_predictions(
-            next(iter(scores.values())), responses(estimator, X, samples)[0], ax=ax
+            next(iter(scores.values())), responses(estimator, X, confidences)[0], ax=ax
         )
 
     def _draw(self, ax: Axes) -> None:
@@ -101,19 +101,15 @@ class ErrorRejectDisplay(Display):
     ) -> Self:
         """Plot discarding by a fitted confidence estimator or calibrator, or a dict of them."""
         decisions, client = responses(estimator, X, lambda final, table: final.predict(table))
-        confidences, _ = responses(estimator, X, _trust)
+        trust, _ = responses(estimator, X, confidences)
         return cls.from_predictions(
-            y, decisions, confidences, max_share=max_share, pos_label=client, ax=ax
+            y, decisions, trust, max_share=max_share, pos_label=client, ax=ax
         )
 
     def _draw(self, ax: Axes) -> None:
         for name, curve in self.curves.items():
             ax.plot(*curve, label=plain(name))
         ax.set_ylim(bottom=0)
-
-
-def _trust(estimator: Any, X: Any) -> np.ndarray:
-    return np.abs(estimator.score_samples(X) - getattr(estimator, "decision_threshold", 0))
 
 
 def _tallies(y_true: ArrayLike, y_pred: ArrayLike, order: np.ndarray, pos_label: Any) -> np.ndarray:

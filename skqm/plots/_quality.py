@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from scipy.stats import gaussian_kde
@@ -11,7 +10,7 @@ from scipy.stats import gaussian_kde
 from skqm.metrics import partial_correlation
 from skqm.metrics._error_rates import truth_and_decisions
 from skqm.plots._base import Display, plain, thinned
-from skqm.plots._estimators import base_scores, responses
+from skqm.plots._estimators import base_scores, column, responses
 from skqm.utils._labels import client_mask
 
 
@@ -45,7 +44,7 @@ class QualityScoreDisplay(Display):
     ) -> Self:
         """Plot a fitted estimator's score column over the column `measure` of its evidence."""
         outputs, client = responses(
-            estimator, X, lambda final, table: (base_scores(final, table), _column(table, measure))
+            estimator, X, lambda final, table: (base_scores(final, table), column(table, measure))
         )
         [(scores, quality)] = outputs.values()
         return cls.from_predictions(y, scores, quality, name=str(measure), pos_label=client, ax=ax)
@@ -75,10 +74,11 @@ class QualityDensityDisplay(Display):
         *,
         name: str = "quality",
         balanced: bool = False,
+        pos_label: Any = None,
         ax: Axes | None = None,
     ) -> Self:
         """Plot kernel densities; with `balanced`, clients and impostors weigh the same in each."""
-        is_client, accepted = truth_and_decisions(y_true, y_pred, None)
+        is_client, accepted = truth_and_decisions(y_true, y_pred, pos_label)
         values = np.asarray(quality, float)
         low, high = np.nanquantile(values, [0.0005, 0.9995])
         grid, curves = np.linspace(low, high, 300), {}
@@ -105,18 +105,15 @@ class QualityDensityDisplay(Display):
         cls, estimator: Any, X: Any, y: ArrayLike, measure: str | int, *, ax: Axes | None = None
     ) -> Self:
         """Plot the column `measure` of a fitted estimator's evidence, split by its decisions."""
-        outputs, _ = responses(
-            estimator, X, lambda final, table: (final.predict(table), _column(table, measure))
+        outputs, client = responses(
+            estimator, X, lambda final, table: (final.predict(table), column(table, measure))
         )
         [(decisions, quality)] = outputs.values()
-        return cls.from_predictions(y, decisions, quality, name=str(measure), ax=ax)
+        return cls.from_predictions(
+            y, decisions, quality, name=str(measure), pos_label=client, ax=ax
+        )
 
     def _draw(self, ax: Axes) -> None:
         for name, curve in self.curves.items():
             [line] = ax.plot(*curve, label=plain(name))
             ax.fill_between(*curve, alpha=0.15, color=line.get_color())
-
-
-def _column(table: Any, measure: str | int) -> np.ndarray:
-    table = pd.DataFrame(table)
-    return (table[measure] if isinstance(measure, str) else table.iloc[:, measure]).to_numpy()

@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from skqm.metrics._likelihood_ratios import cross_entropy, hull_cross_entropy
 from skqm.metrics._roc import Roc, split_scores
+from skqm.metrics._scorers import log_ratios
 from skqm.plots._base import Display, named, plain
-from skqm.plots._estimators import responses, samples
+from skqm.plots._estimators import responses
+from skqm.utils._distribution import Distribution
 
 
 class _RatioDisplay(Display):
@@ -20,7 +22,7 @@ class _RatioDisplay(Display):
 
     @staticmethod
     @abstractmethod
-    def _curves(name: str, clients: np.ndarray, impostors: np.ndarray) -> dict[str, np.ndarray]:
+    def _curves(name: str, clients: Distribution, impostors: Distribution) -> dict[str, np.ndarray]:
         """Return one system's two curves."""
 
     @classmethod
@@ -38,7 +40,7 @@ class _RatioDisplay(Display):
         cls, estimator: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None
     ) -> Self:
         """Plot a fitted `QualityCalibrator`, or a dict of them by name."""
-        ratios, client = responses(estimator, X, samples)
+        ratios, client = responses(estimator, X, log_ratios)
         return cls.from_predictions(y, ratios, pos_label=client, ax=ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -53,12 +55,10 @@ class TippettDisplay(_RatioDisplay):
     _legend_place = "upper right"
 
     @staticmethod
-    def _curves(name: str, clients: np.ndarray, impostors: np.ndarray) -> dict[str, np.ndarray]:
+    def _curves(name: str, clients: Distribution, impostors: Distribution) -> dict[str, np.ndarray]:
         shares = np.linspace(0.001, 0.999, 500)
         return {
-            f"{name}, {label}": np.array(
-                [np.quantile(ratios, shares, method="nearest") / np.log(10), 100 * (1 - shares)]
-            )
+            f"{name}, {label}": np.array([ratios.quantile(shares) / np.log(10), 100 * (1 - shares)])
             for label, ratios in (("same speaker", clients), ("different speakers", impostors))
         }
 
@@ -74,7 +74,7 @@ class CrossEntropyDisplay(_RatioDisplay):
     _LOG_ODDS = np.linspace(-3, 3, 61) * np.log(10)
 
     @staticmethod
-    def _curves(name: str, clients: np.ndarray, impostors: np.ndarray) -> dict[str, np.ndarray]:
+    def _curves(name: str, clients: Distribution, impostors: Distribution) -> dict[str, np.ndarray]:
         hull, priors = Roc.of(clients, impostors).hull(), CrossEntropyDisplay._LOG_ODDS
         return {
             name: np.array(
@@ -87,5 +87,6 @@ class CrossEntropyDisplay(_RatioDisplay):
 
     def _draw(self, ax: Axes) -> None:
         super()._draw(ax)
-        neutral = [cross_entropy(np.zeros(1), np.zeros(1), odds) for odds in self._LOG_ODDS]
+        silent = Distribution(np.zeros(1))
+        neutral = [cross_entropy(silent, silent, odds) for odds in self._LOG_ODDS]
         ax.plot(self._LOG_ODDS / np.log(10), neutral, ":", color="gray", label="ratio of 1")

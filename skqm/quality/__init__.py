@@ -1,15 +1,8 @@
 """Measure the quality of recordings."""
 
-from skqm.quality._measures import MEASURES, PAPER_MEASURES
-from skqm.quality._transformers import (
-    CenterBin,
-    EnergySNR,
-    EntropySNR,
-    Kurtosis,
-    QualityMeasure,
-    Skewness,
-    SpeechQuality,
-)
+from skqm.quality._base import QualityMeasure
+from skqm.quality._measures import CenterBin, EnergySNR, EntropySNR, Kurtosis, Skewness
+from skqm.quality._speech_quality import MEASURES, PAPER_MEASURES, SpeechQuality
 
 __all__ = [
     "MEASURES",

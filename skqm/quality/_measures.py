@@ -1,103 +1,164 @@
-"""The quality measures of one recording."""
-
-from collections.abc import Iterator
-from functools import cached_property
+"""The built-in quality measures."""
 
 import numpy as np
 
-from skqm.audio._frames import Frames
-from skqm.audio._vad import loud_frames, peaky_frames, with_hangover
-from skqm.utils._parallel import slices
-
-PAPER_MEASURES = ("energy_snr", "entropy_snr", "skewness", "kurtosis", "center_bin")
-MEASURES = (*PAPER_MEASURES, "speech_duration", "percentile_snr", "clipping", "bandwidth")
+from skqm.audio._analysis import Analysis
+from skqm.audio._vad import peaky_frames, with_hangover
+from skqm.quality._base import Measure
 
 _N_BINS = 100
 _MIN_PAUSE_FRAMES = 10
 _CLIPPING_MARGIN = 1e-3  # of the range of the samples
 _BAND_EDGE = 1e-5  # power against the strongest frequency
-_BLOCK = 1 << 16
 
 
-class Measures:
-    """One method for each name in `MEASURES`; what several of them need is computed once."""
+class EnergySNR(Measure):
+    """The signal-to-noise ratio in decibels, with speech found by the `detector`.
 
-    def __init__(self, frames: Frames) -> None:
-        self.frames = frames
+    This is eq. 8 of the reliability paper, with the mean energies that its text describes in
+    place of the printed sums. Digital silence is no pause. Where the pauses last under 0.1 s,
+    the quietest tenth of the frames stands for the noise.
 
-    def energy_snr(self) -> float:
-        return self._snr(self._speech)
+    The parameters are those of `SpeechQuality`, less `measures`.
 
-    def entropy_snr(self) -> float:
-        return self._snr(with_hangover(peaky_frames(self.frames)))
+    Examples
+    --------
+    >>> from skqm.datasets import make_speakers
+    >>> EnergySNR().fit_transform(make_speakers(2, 3, random_state=0)["recording"]).shape
+    (6, 1)
+    """
 
-    def skewness(self) -> float:
-        return self._moments[1] / self._moments[0] ** 1.5
+    column = "energy_snr"
 
-    def kurtosis(self) -> float:
-        return self._moments[2] / self._moments[0] ** 2
+    def value(self, analysis: Analysis) -> float:
+        """Return the measure of one recording."""
+        return _snr(analysis, analysis.speech)
 
-    def center_bin(self) -> float:
-        low, high = self.frames.extremes
+
+class EntropySNR(Measure):
+    """The ratio of `EnergySNR`, with speech found by `entropy_vad` (quality paper, 3.1).
+
+    The parameters are those of `SpeechQuality`, less `measures`.
+    """
+
+    column = "entropy_snr"
+
+    def value(self, analysis: Analysis) -> float:
+        """Return the measure of one recording."""
+        return _snr(analysis, with_hangover(peaky_frames(analysis)))
+
+
+class Skewness(Measure):
+    """The skewness of the samples (quality paper, eq. 8), which noise pulls toward 0.
+
+    The parameters are those of `SpeechQuality`, less `measures`.
+    """
+
+    column = "skewness"
+
+    def value(self, analysis: Analysis) -> float:
+        """Return the measure of one recording."""
+        return analysis.moments[1] / analysis.moments[0] ** 1.5
+
+
+class Kurtosis(Measure):
+    """The kurtosis of the samples (quality paper, eq. 9), which noise pulls toward a Gaussian's 3.
+
+    The parameters are those of `SpeechQuality`, less `measures`.
+    """
+
+    column = "kurtosis"
+
+    def value(self, analysis: Analysis) -> float:
+        """Return the measure of one recording."""
+        return analysis.moments[2] / analysis.moments[0] ** 2
+
+
+class CenterBin(Measure):
+    """The fullest of 100 equal amplitude bins over all the others (quality paper, eq. 10).
+
+    The parameters are those of `SpeechQuality`, less `measures`.
+    """
+
+    column = "center_bin"
+
+    def value(self, analysis: Analysis) -> float:
+        """Return the measure of one recording."""
+        low, high = analysis.extremes
         edges, below = np.arange(_N_BINS, dtype=np.int32), np.zeros(_N_BINS, int)
-        for block in self._blocks():
+        for block in analysis.blocks():
             position = block - low
             position *= _N_BINS / (high - low)
             bins = position.astype(np.int32)
             bins.sort()  # with so few distinct values, faster than bincount
             below += bins.searchsorted(edges)
-        fullest = np.diff(below, append=len(self.frames.signal)).max()
-        return fullest / (len(self.frames.signal) - fullest)
+        fullest = np.diff(below, append=len(analysis.signal)).max()
+        return fullest / (len(analysis.signal) - fullest)
 
-    def speech_duration(self) -> float:
-        seconds = self._speech.sum() * self.frames.hop / self.frames.sample_rate
-        return seconds or np.nan
 
-    def percentile_snr(self) -> float:
-        if not len(self.frames.audible):
+class SpeechDuration(Measure):
+    column = "speech_duration"
+
+    def value(self, analysis: Analysis) -> float:
+        return analysis.speech.sum() * analysis.hop / analysis.sample_rate or np.nan
+
+
+class PercentileSNR(Measure):
+    column = "percentile_snr"
+
+    def value(self, analysis: Analysis) -> float:
+        if not len(analysis.audible):
             return np.nan
-        noise, speech = np.percentile(self.frames.energy[self.frames.audible], [10, 90])
+        noise, speech = np.percentile(analysis.energy[analysis.audible], [10, 90])
         return 10 * np.log10(speech / noise)
 
-    def clipping(self) -> float:
-        low, high = self.frames.extremes
+
+class Clipping(Measure):
+    column = "clipping"
+
+    def value(self, analysis: Analysis) -> float:
+        low, high = analysis.extremes
         margin = _CLIPPING_MARGIN * (high - low)
         extreme = sum(
             np.count_nonzero(block <= low + margin) + np.count_nonzero(block >= high - margin)
-            for block in self._blocks()
+            for block in analysis.blocks()
         )
-        return (extreme - 2) / len(self.frames.signal)  # every signal has two extremes
+        return (extreme - 2) / len(analysis.signal)  # every signal has two extremes
 
-    def bandwidth(self) -> float:
-        if not self._speech.any():
+
+class Bandwidth(Measure):
+    column = "bandwidth"
+
+    def value(self, analysis: Analysis) -> float:
+        if not analysis.speech.any():
             return np.nan
-        spectrum = self.frames.mean_spectrum(np.flatnonzero(self._speech)[::4])
-        return self.frames.frequencies[spectrum >= _BAND_EDGE * spectrum.max()][-1]
+        spectrum = analysis.mean_spectrum(np.flatnonzero(analysis.speech)[::4])
+        return analysis.frequencies[spectrum >= _BAND_EDGE * spectrum.max()][-1]
 
-    @cached_property
-    def _speech(self) -> np.ndarray:
-        return with_hangover(loud_frames(self.frames))
 
-    def _snr(self, speech: np.ndarray) -> float:
-        if not speech.any():
+class SpeechProbability(Measure):
+    column = "speech_probability"
+
+    def value(self, analysis: Analysis) -> float:
+        if not analysis.speech.any():
             return np.nan
-        audible, energy = self.frames.audible, self.frames.energy
-        pauses = audible[~speech[audible]]
-        if len(pauses) < _MIN_PAUSE_FRAMES:
-            pauses = self.frames.quietest
-        return 10 * np.log10(energy[audible[speech[audible]]].mean() / energy[pauses].mean())
+        return analysis.speech_probabilities[analysis.speech].mean()
 
-    @cached_property
-    def _moments(self) -> np.ndarray:
-        """The second, third and fourth central moments, in units of the range."""
-        low, high = self.frames.extremes
-        mean, sums = self.frames.signal.mean(), np.zeros(3)
-        for block in self._blocks():
-            centered = block - mean
-            centered *= 1 / (high - low)  # fourth powers of faint signals would underflow
-            squared = centered * centered
-            sums += centered @ centered, squared @ centered, squared @ squared
-        return sums / len(self.frames.signal)
 
-    def _blocks(self) -> Iterator[np.ndarray]:
-        return (self.frames.signal[block] for block in slices(len(self.frames.signal), _BLOCK))
+BUILT_IN = {
+    kind.column: kind()
+    for kind in (
+        *(EnergySNR, EntropySNR, Skewness, Kurtosis, CenterBin),
+        *(SpeechDuration, PercentileSNR, Clipping, Bandwidth, SpeechProbability),
+    )
+}
+
+
+def _snr(analysis: Analysis, speech: np.ndarray) -> float:
+    audible, energy = analysis.audible, analysis.energy
+    if not speech[audible].any():
+        return np.nan
+    pauses = audible[~speech[audible]]
+    if len(pauses) < _MIN_PAUSE_FRAMES:
+        pauses = analysis.quietest
+    return 10 * np.log10(energy[audible[speech[audible]]].mean() / energy[pauses].mean())

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import PredefinedSplit, StratifiedKFold
 
+from skqm.cohort import NORMALIZED_SCORES
 from skqm.decision import BoostedTreeClassifier, QualityCalibrator, ScoreThreshold
-from skqm.evidence._columns import NORMALIZED_SCORES
 from skqm.metrics import bootstrap_interval, cllr, equal_error_rate, score_metrics
 from skqm.model_selection import SpeakerKFold
 from skqm.plots import DetDisplay, QualityDensityDisplay, QualityScoreDisplay

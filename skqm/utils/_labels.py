@@ -1,27 +1,70 @@
 """The one place that says which label is the client."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-CLIENT_WORDS = frozenset({"client", "target", "genuine", "true"})
-IMPOSTOR_WORDS = frozenset({"impostor", "imposter", "nontarget", "non-target", "false"})
+CLIENT_WORDS = frozenset(
+    {"client", "target", "tgt", "tar", "genuine", "true", "match", "mated", "accept", "same"}
+)
+IMPOSTOR_WORDS = frozenset(
+    {"impostor", "imposter", "imp", "nontarget", "nontgt", "non", "false", "nonmatch", "nomatch"}
+    | {"mismatch", "nonmated", "reject", "different", "diff"}
+)
+
+
+def plain_name(name: Any) -> str:
+    """Return a name without regard to letter case and to how words are joined."""
+    return re.sub(r"[\s_-]+", "", str(name).lower())
 
 
 def client_label(labels: ArrayLike, pos_label: Any = None) -> Any:
     """Return the one of two distinct labels that marks clients.
 
-    It is `pos_label`, else the label that a known word points to, else the greater one.
+    It is `pos_label`, else the label that a known word points to, else the greater number.
     """
     pair = sorted(np.asarray(labels).tolist())
     if pos_label is not None:
         if pos_label not in pair:
             raise ValueError(f"pos_label={pos_label!r} is not one of the labels {pair}.")
         return pos_label
-    lesser, greater = (str(label).strip().lower() for label in pair)
-    return pair[0] if lesser in CLIENT_WORDS or greater in IMPOSTOR_WORDS else pair[1]
+    if (client := _self_evident_client(pair)) is None:
+        raise ValueError(
+            f"The labels {pair} do not say which marks the clients. Name it with pos_label."
+        )
+    return client
+
+
+def stated_client(y: Any, labels: np.ndarray, pos_label: Any) -> Any:
+    """Return an estimator's client label, or None if only the scores can tell.
+
+    That is so for unknown words, and for an array of the codes 0 and 1. scikit-learn passes those
+    to estimators in place of any labels, in sorted order, which makes "client" the 0.
+    """
+    pair = labels.tolist()
+    if (
+        pos_label not in pair
+        and isinstance(y, np.ndarray)
+        and y.dtype == np.intp
+        and pair == [0, 1]
+    ):
+        return None
+    return _self_evident_client(pair) if pos_label is None else client_label(labels, pos_label)
+
+
+def _self_evident_client(pair: list[Any]) -> Any:
+    if not isinstance(pair[0], str):
+        return pair[1]
+    numbers = pd.to_numeric(pd.Series(pair, dtype=object), errors="coerce").to_numpy(float)
+    if not np.isnan(numbers).any():
+        return pair[numbers.argmax()]
+    first, second = (
+        (word in CLIENT_WORDS) - (word in IMPOSTOR_WORDS) for word in map(plain_name, pair)
+    )
+    return None if first == second else pair[second > first]
 
 
 def binary_labels(y: ArrayLike, name: str = "y") -> np.ndarray:

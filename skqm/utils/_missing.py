@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skqm.utils._distribution import Distribution
+
 
 def missing_patterns(values: np.ndarray) -> Iterator[tuple[Any, np.ndarray]]:
     """Yield an index of the rows that lack the same columns, and the columns that they have."""
@@ -24,6 +26,21 @@ def column_range(values: np.ndarray) -> np.ndarray:
     return np.array([np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)])
 
 
+def known_values(column: np.ndarray, weights: np.ndarray) -> Distribution:
+    """Return a weighted column without its gaps."""
+    known = ~np.isnan(column)
+    return Distribution(column[known], weights[known])
+
+
+def column_quantiles(values: np.ndarray, weights: np.ndarray, shares: list[float]) -> np.ndarray:
+    """Return a row of weighted quantiles for each share; 0 for a column that is all gaps."""
+    quantiles = np.zeros((len(shares), values.shape[1]))
+    for index, column in enumerate(values.T):
+        if known := known_values(column, weights):
+            quantiles[:, index] = known.quantile(shares)
+    return quantiles
+
+
 @dataclass(frozen=True)
 class Standardizer:
     """Bring columns to unit scale, hold them to the training range, and fill their gaps.
@@ -38,15 +55,19 @@ class Standardizer:
     correlations: np.ndarray
 
     @classmethod
-    def fit(cls, values: np.ndarray, tail: float = 0.0) -> Self:
+    def fit(cls, values: np.ndarray, weights: np.ndarray | None = None, tail: float = 0.0) -> Self:
         """Learn from rows; a share `tail` at each end of a column counts as outliers."""
-        table = pd.DataFrame(values)
-        bounds = table.quantile([tail, 1 - tail]).fillna(0).to_numpy()
-        table = pd.DataFrame(values.clip(*bounds))
-        center = table.mean().fillna(0).to_numpy()
-        scale = np.where(bounds[1] > bounds[0], table.std(ddof=0), np.inf)
-        standard = np.nan_to_num((table.to_numpy() - center) / scale)
-        return cls(bounds, center, scale, standard.T @ standard / len(values))
+        weights = np.ones(len(values)) if weights is None else weights
+        bounds = column_quantiles(values, weights, [tail, 1 - tail])
+        shares = weights[:, None] * ~np.isnan(values)
+        shares /= shares.sum(axis=0).clip(np.finfo(float).tiny)
+        values = values.clip(*bounds)
+        center = np.nansum(shares * values, axis=0)
+        deviations = np.nan_to_num(values - center)
+        spread = np.sqrt((shares * deviations**2).sum(axis=0))
+        scale = np.where(bounds[1] > bounds[0], spread, np.inf)
+        standard = deviations / scale
+        return cls(bounds, center, scale, standard.T * weights @ standard / weights.sum())
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         standard = values.clip(*self.bounds)

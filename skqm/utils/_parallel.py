@@ -1,15 +1,40 @@
 """Chunked work through joblib."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from functools import cache
 from typing import Any, TypeVar
 
-from sklearn.utils.parallel import Parallel, delayed
+# scikit-learn's own Parallel swaps the process's warning filters, which threads then mix up.
+from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
 _controller = cache(ThreadpoolController)
+
+
+class _OneBlasThread:
+    """Hold BLAS to one thread while any caller is inside; the limit is the whole process's."""
+
+    def __init__(self) -> None:
+        self.lock, self.n_callers, self.limit = threading.RLock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.n_callers:
+                self.limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self.n_callers += 1
+
+    def __exit__(self, *_: Any) -> None:
+        with self.lock:
+            self.n_callers -= 1
+            if not self.n_callers:
+                self.limit.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
 
 
 def map_chunks(
@@ -24,7 +49,7 @@ def map_chunks(
     and need processes.
     """
     # One BLAS thread avoids oversubscription, and makes rounding the same for any `n_jobs`.
-    with _controller().limit(limits=1, user_api="blas"):
+    with _ONE_BLAS_THREAD:
         parallel = Parallel(n_jobs, prefer=prefer, return_as="generator", max_nbytes=None)
         yield from parallel(delayed(function)(*chunk) for chunk in chunks)
 

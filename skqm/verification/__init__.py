@@ -6,7 +6,8 @@ from skqm.verification._cohort import CohortEvidence
 from skqm.verification._cosine import CosineVerifier
 from skqm.verification._gmm import DiagonalGMM
 from skqm.verification._gmm_ubm import GMMUBMVerifier
-from skqm.verification._trials import VerificationScore, score_pairs
+from skqm.verification._pairs import score_pairs
+from skqm.verification._trials import VerificationScore
 
 __all__ = [
     "MFCC",

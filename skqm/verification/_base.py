@@ -1,7 +1,10 @@
 """What every verifier shares: enrollment, scores, identification."""
 
 import copy
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -9,29 +12,58 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils import Tags, check_consistent_length, column_or_1d
+from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from skqm.audio._recordings import distinct_cells
+from skqm.persistence import Saveable
 from skqm.utils._params import output_names
+from skqm.utils._validation import column_or_1d
 from skqm.verification._inputs import as_matrices, group_by_speaker, listed
 
+# Held only while speakers are swapped or copied. One for all, since a lock cannot be pickled.
+_SPEAKERS_LOCK = threading.RLock()
 
-class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
+
+def _on_snapshot(method: Callable[..., Any]) -> Any:
+    """Let a method see one set of speakers throughout, whatever other threads enroll or remove."""
+
+    @wraps(method)
+    def steady(self: "Verifier", *args: Any, **kwargs: Any) -> Any:
+        return method(self.snapshot(), *args, **kwargs)
+
+    return steady
+
+
+class Verifier(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
     """The base of verifiers.
 
     A subclass sees each recording as a matrix of shape (n_vectors, n_dimensions), and each
-    speaker as one row of `models_`. It writes `_fit_world`, `_models` and `_score`.
+    speaker as one row of `models_`. It writes `_fit_world`, `_models`, `_score` and
+    `_world_likelihood`, and `_fit_speakers` if it learns from who spoke. Threads may score while
+    others enroll and remove.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_speakers,)
+        The enrolled speakers, sorted.
+    models_ : ndarray with one row a speaker
+    world_version_ : int
+        It rises whenever the world model changes, which outdates all models made before.
     """
 
     models_: np.ndarray
     classes_: np.ndarray
     takes_matrices_: bool
     n_dimensions_: int
+    world_version_: int
 
     @abstractmethod
     def _fit_world(self, matrices: np.ndarray) -> None:
         """Learn what all speakers have in common."""
+
+    def _fit_speakers(self, speakers: list[np.ndarray]) -> None:
+        """Learn from each speaker's recordings how speakers differ; it follows `_fit_world`."""
 
     @abstractmethod
     def _models(self, speakers: list[np.ndarray]) -> np.ndarray:
@@ -62,7 +94,14 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         matrices = as_matrices(self, X, reset=True)
         speakers, groups = group_by_speaker(matrices, y)
         self._fit_world(np.concatenate(groups))
-        self.classes_, self.models_ = speakers, self._models(groups)
+        self._fit_speakers(groups)
+        self.world_version_ = vars(self).get("world_version_", 0) + 1
+        return self._set_speakers(speakers, self._models(groups))
+
+    def _set_speakers(self, speakers: np.ndarray, models: np.ndarray) -> Self:
+        indices = {speaker: index for index, speaker in enumerate(speakers.tolist())}
+        with _SPEAKERS_LOCK:
+            self.classes_, self.models_, self._indices = speakers, models, indices
         return self
 
     def enroll(self, X: Any, y: ArrayLike) -> Self:
@@ -70,35 +109,49 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
 
         The arguments are those of `fit`. To replace a speaker, `remove` them first.
         """
-        speakers, groups = group_by_speaker(self._matrices(X), y)
-        if len(known := speakers[pd.Index(speakers).isin(self.classes_)]):
-            raise ValueError(
-                f"Already enrolled: {listed(known)}. To replace a speaker, remove them first."
-            )
-        if len(self.classes_) and isinstance(speakers[0], str) != isinstance(self.classes_[0], str):
-            raise TypeError(
-                f"Speaker {listed(speakers[:1])} is not of the type of {listed(self.classes_[:1])}."
-            )
-        names = np.concatenate([self.classes_, speakers]) if len(self.classes_) else speakers
-        order = names.argsort()
-        self.classes_, self.models_ = (
-            names[order],
-            np.concatenate([self.models_, self._models(groups)])[order],
-        )
-        return self
+        speakers, groups = group_by_speaker(self.matrices(X), y)
+        return self.add_models(speakers, self._models(groups))
+
+    def add_models(self, speakers: np.ndarray, models: np.ndarray) -> Self:
+        """Enroll distinct speakers whose rows of `models_` were made with this world model."""
+        with _SPEAKERS_LOCK:
+            enrolled = self.classes_
+            if len(known := speakers[[name in self._indices for name in speakers.tolist()]]):
+                raise ValueError(
+                    f"Already enrolled: {listed(known)}. To replace a speaker, remove them first."
+                )
+            if len(enrolled) and isinstance(speakers[0], str) != isinstance(enrolled[0], str):
+                raise TypeError(
+                    f"Speaker {listed(speakers[:1])} is not of the type of {listed(enrolled[:1])}."
+                )
+            names = np.concatenate([enrolled, speakers]) if len(enrolled) else speakers
+            order = names.argsort(kind="stable")
+            return self._set_speakers(names[order], np.concatenate([self.models_, models])[order])
 
     def remove(self, speakers: Any) -> Self:
         """Forget one speaker or several. The world model keeps what it learned from them."""
-        places = self._places(np.atleast_1d(speakers))
-        self.classes_ = np.delete(self.classes_, places)
-        self.models_ = np.delete(self.models_, places, axis=0)
-        return self
+        with _SPEAKERS_LOCK:
+            indices = self.indices_of(np.atleast_1d(speakers))
+            return self._set_speakers(
+                np.delete(self.classes_, indices), np.delete(self.models_, indices, axis=0)
+            )
 
-    def _with_models(self, models: np.ndarray) -> Self:
-        """Return a verifier with the same world and other models, numbered from 0."""
-        other = copy.copy(self)
-        other.classes_, other.models_ = np.arange(len(models)), models
-        return other
+    def snapshot(self) -> Self:
+        """Return a copy that later calls of `enroll` and `remove` leave alone. It costs little."""
+        with _SPEAKERS_LOCK:
+            return copy.copy(self)
+
+    def with_speakers(self, X: Any, y: ArrayLike) -> Self:
+        """Return a verifier with the same world model, and only these speakers enrolled.
+
+        The arguments are those of `fit`.
+        """
+        speakers, groups = group_by_speaker(self.matrices(X), y)
+        return self.snapshot()._set_speakers(speakers, self._models(groups))
+
+    def with_models(self, models: np.ndarray) -> Self:
+        """Return a verifier with this world model and some rows of `models_`, named 0, 1, ..."""
+        return self.snapshot()._set_speakers(np.arange(len(models)), models)
 
     def transform(self, X: Any) -> np.ndarray:
         """Score every recording against every speaker.
@@ -108,12 +161,11 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_recordings, n_speakers)
             Columns follow `classes_`. A recording without speech gets NaN.
         """
-        matrices = self._matrices(X)
+        matrices = self.matrices(X)
         first, inverse = distinct_cells(matrices)
-        return np.stack(
-            self._scores(matrices[first], [np.arange(len(self.classes_))] * len(first))
-        )[inverse]
+        return self.score_all(matrices[first])[inverse]
 
+    @_on_snapshot
     def score_trials(self, X: Any, claims: ArrayLike) -> np.ndarray:
         """Score each recording against the speaker it claims to be, and no other.
 
@@ -122,18 +174,16 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_trials,)
             A recording without speech gets NaN.
         """
-        matrices, places = self._matrices(X), self._places(column_or_1d(claims))
-        check_consistent_length(matrices, places)
+        matrices, indices = self.matrices(X), self.indices_of(column_or_1d(claims))
+        check_consistent_length(matrices, indices)
         first, inverse = distinct_cells(matrices)
-        return self._score_pairs(matrices[first], inverse, places)
+        return self.score_indexed(matrices[first], inverse, indices)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each recording's mean log-likelihood under the world model, or NaN."""
-        return self._world_likelihoods(self._matrices(X))
+        return np.array([self._world_likelihood(m) if len(m) else np.nan for m in self.matrices(X)])
 
-    def _world_likelihoods(self, matrices: np.ndarray) -> np.ndarray:
-        return np.array([self._world_likelihood(m) if len(m) else np.nan for m in matrices])
-
+    @_on_snapshot
     def predict(self, X: Any) -> np.ndarray:
         """Identify the enrolled speaker with the highest score."""
         best = self._identification_scores(X).argmax(axis=1)
@@ -149,14 +199,21 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
             raise ValueError(f"No speech to identify in row(s) {listed(blank)}; leave them out.")
         return scores
 
-    def _score_pairs(
-        self, matrices: np.ndarray, recordings: np.ndarray, places: np.ndarray
+    def score_indexed(
+        self, matrices: np.ndarray, recordings: np.ndarray, speakers: np.ndarray
     ) -> np.ndarray:
-        """Score the trials (matrices[recordings], models_[places]), each distinct one once."""
-        pairs, inverse = np.unique(recordings * len(self.classes_) + places, return_inverse=True)
-        recordings, places = np.divmod(pairs, len(self.classes_))
-        wanted = np.split(places, np.searchsorted(recordings, np.arange(1, len(matrices))))
+        """Score the trials `(matrices[recordings], classes_[speakers])`, each distinct one once.
+
+        The matrices come from `matrices`. Where threads enroll, call this on a `snapshot`.
+        """
+        pairs, inverse = np.unique(recordings * len(self.classes_) + speakers, return_inverse=True)
+        recordings, speakers = np.divmod(pairs, len(self.classes_))
+        wanted = np.split(speakers, np.searchsorted(recordings, np.arange(1, len(matrices))))
         return np.concatenate(self._scores(matrices, wanted))[inverse]
+
+    def score_all(self, matrices: np.ndarray) -> np.ndarray:
+        """Return `transform` of what `matrices` has checked already, always as an array."""
+        return np.stack(self._scores(matrices, [np.arange(len(self.classes_))] * len(matrices)))
 
     def _scores(self, matrices: np.ndarray, wanted: list[np.ndarray]) -> list[np.ndarray]:
         spoken = [row for row, matrix in enumerate(matrices) if len(matrix) and len(wanted[row])]
@@ -172,19 +229,49 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
             for row, places in enumerate(wanted)
         ]
 
-    def _places(self, claims: np.ndarray) -> np.ndarray:
+    def indices_of(self, claims: ArrayLike) -> np.ndarray:
+        """Return the index in `classes_` of each claimed speaker, who must be enrolled."""
         check_is_fitted(self)
-        places = pd.Index(self.classes_, dtype=object).get_indexer(claims.astype(object))
-        if (places < 0).any():
+        codes, names = pd.factorize(np.asarray(claims, object), use_na_sentinel=False)
+        indices = np.array([self._indices.get(name, -1) for name in names], int)
+        if (indices < 0).any():
             raise ValueError(
-                f"Not enrolled: {listed(pd.unique(claims[places < 0]))}. "
-                f"The enrolled speakers are {listed(self.classes_)}."
+                f"Not enrolled: {listed(names[indices < 0])}. "
+                f"The enrolled speakers are {listed(self.classes_) or 'none'}."
             )
-        return places
+        return indices[codes]
 
-    def _matrices(self, X: Any) -> np.ndarray:
+    def matrices(self, X: Any) -> np.ndarray:
+        """Check features, and return one matrix a recording; it is empty without speech."""
         check_is_fitted(self)
         return as_matrices(self, X, reset=False)
+
+    def _export_world(self) -> dict[str, np.ndarray]:
+        raise NotImplementedError
+
+    def _restore_world(self, state: dict[str, Any]) -> tuple[int, ...]:
+        """Take up the world model, set `n_dimensions_`, and return the shape of a model."""
+        raise NotImplementedError
+
+    def export_state(self) -> dict[str, Any] | None:
+        """Return the world model and the speakers, or None before `fit`."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        steady = self.snapshot()
+        return self._export_world() | {
+            "speakers": steady.classes_.tolist(),
+            "models": steady.models_,
+            "takes_matrices": self.takes_matrices_,
+        }
+
+    def restore_state(self, state: dict[str, Any]) -> Self:
+        """Take up what `export_state` returned, in place of fitting."""
+        speakers, models = state["speakers"], state["models"]
+        if models.shape != (shape := (len(speakers), *self._restore_world(state))):
+            raise ValueError(f"its models have shape {models.shape}, not {shape}")
+        self.takes_matrices_, self.world_version_ = state["takes_matrices"], 1
+        are_text = any(isinstance(name, str) for name in speakers)
+        return self._set_speakers(np.array(speakers, object if are_text else None), models)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the enrolled speakers, which name the columns of `transform`."""
@@ -198,3 +285,8 @@ class Verifier(ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+# scikit-learn names a DataFrame's columns in a wrapper that it adds with the class, and those
+# names must come from the same snapshot as the scores.
+Verifier.transform = _on_snapshot(Verifier.transform)  # type: ignore[method-assign]

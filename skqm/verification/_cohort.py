@@ -1,34 +1,20 @@
 """Evidence from speakers who are no clients."""
 
-import copy
-import warnings
-from collections.abc import Iterator
-from itertools import islice
+from dataclasses import fields
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skqm.audio import BadRecordingWarning, NoSpeechWarning
-from skqm.audio._recordings import distinct_cells, object_column
-from skqm.cohort._normalizer import COLUMNS, CohortScores
-from skqm.quality import EnergySNR
-from skqm.utils._params import check_fraction, check_option, output_names
-from skqm.verification._degradation import N_VERSIONS, with_noisy_copies
-from skqm.verification._trials import (
-    audio_front_end,
-    claims_and_recordings,
-    features_of,
-    fitted_verifier,
-)
-
-_MIN_SPEAKERS = 3
-_READING = ("sample_rate", "channel", "on_error", "n_jobs")
-_BATCH = 256
+from skqm.audio._recordings import distinct_cells
+from skqm.cohort import COLUMNS
+from skqm.utils._params import check_fraction, output_names
+from skqm.verification._scored_cohort import CohortSettings, ScoredCohort, check_cohort
+from skqm.verification._trials import claims_and_recordings, features_of, fitted_verifier
 
 
 class CohortEvidence(TransformerMixin, BaseEstimator):
@@ -54,7 +40,8 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
     ======================================  ==================================================
 
     `fit` analyzes the cohort and learns nothing from the trials. So fit it once and wrap it in
-    `FrozenEstimator`, and cross-validation will not repeat the work.
+    `FrozenEstimator`, and cross-validation will not repeat the work. It keeps the cohort's
+    features, so clients can be enrolled and removed afterwards, without the cohort's audio.
 
     Parameters
     ----------
@@ -83,6 +70,10 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
     sample_rate : int, optional
         The rate of arrays. By default the front end's, else 16000.
     random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    cohort_speakers_ : ndarray of shape (n_cohort_speakers,)
 
     Examples
     --------
@@ -131,61 +122,24 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
         clients = fitted_verifier(self.verifier)
         tests = self.cohort if self.cohort_recordings is None else self.cohort_recordings
         for table in (self.cohort, tests):
-            _check_cohort(table, clients.classes_)
-        reader = audio_front_end(self.verifier)
-        reading = {name: getattr(reader, name) for name in _READING if hasattr(reader, name)}
-        reading["sample_rate"] = self.sample_rate or reading.get("sample_rate", 16000)
-        if isinstance(self.quality, str):
-            check_option(self.quality, "quality", ["snr"])
-            self._quality = None if reader is None else EnergySNR(**reading)
-        else:
-            self._quality = (
-                None if self.quality is None else clone(self.quality).fit(tests["recording"])
-            )
-
-        features = features_of(self.verifier, self.cohort["recording"].to_numpy(object))
-        rivals = (
-            copy.copy(clients).remove(clients.classes_).enroll(features, self.cohort["speaker"])
+            check_cohort(table)
+        self._names = {str(name) for table in (self.cohort, tests) for name in table["speaker"]}
+        self._check_overlap(clients.classes_)
+        settings = CohortSettings(
+            **{each.name: getattr(self, each.name) for each in fields(CohortSettings)}
         )
-        self._clients, self.cohort_speakers_ = copy.copy(clients), rivals.classes_
-        # One verifier holds the clients and then the cohort, so that one pass scores against both.
-        self._everyone = clients._with_models(np.concatenate([clients.models_, rivals.models_]))
-
-        recordings, owners = (
-            iter(tests["recording"]),
-            pd.Index(rivals.classes_).get_indexer(tests["speaker"]),
-        )
-        if self.degrade and reader is not None:
-            rng = check_random_state(self.random_state)
-            recordings = with_noisy_copies(
-                tests, reading["sample_rate"], reading.get("channel"), rng
-            )
-            owners = owners.repeat(N_VERSIONS)
-        scores, qualities = self._score_cohort(recordings)
-        self._cohort = CohortScores.fit(
-            scores, qualities, owners, len(clients.classes_), self.top_share, self.bandwidth
-        )
-        self.n_features_in_ = 2
+        self._cohort = ScoredCohort(self.verifier, self.cohort, tests, settings)
+        self._cohort.remember(clients.models_)
+        self.cohort_speakers_, self.n_features_in_ = self._cohort.models.classes_, 2
         return self
 
-    def _score_cohort(self, recordings: Iterator[Any]) -> tuple[np.ndarray, np.ndarray]:
-        scores, qualities = [], []
-        while batch := list(islice(recordings, _BATCH)):
-            matrices, quality = self._analyze(object_column(batch))
-            scores += self._everyone._scores(matrices, [self._everyone.classes_] * len(batch))
-            qualities.append(quality)
-        return np.stack(scores), np.concatenate(qualities)
-
-    def _analyze(self, recordings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the recordings' features, and their quality with the world likelihood first."""
-        matrices = self._clients._matrices(features_of(self.verifier, recordings))
-        quality = self._clients._world_likelihoods(matrices)[:, None]
-        if self._quality is None:
-            return matrices, quality
-        with warnings.catch_warnings():  # the front end has told of these recordings already
-            for category in (NoSpeechWarning, BadRecordingWarning):
-                warnings.simplefilter("ignore", category)
-            return matrices, np.hstack([quality, self._quality.transform(recordings)])
+    def _check_overlap(self, clients: np.ndarray) -> None:
+        if shared := sorted(self._names.intersection(map(str, clients))):
+            raise ValueError(
+                f"The cohort shares {len(shared)} speaker(s) with the clients, such as "
+                f"{shared[:5]}. That leaks the truth; drop them from the cohort, or remove them "
+                "from the verifier."
+            )
 
     def transform(self, X: Any) -> np.ndarray:
         """Describe trials, given as for `VerificationScore`. No row depends on another.
@@ -196,26 +150,15 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
             NaN where the recording holds no speech.
         """
         check_is_fitted(self)
-        now, then = fitted_verifier(self.verifier).models_, self._clients.models_
-        if now is not then and not np.array_equal(now[:, 0], then[:, 0]):
-            raise ValueError(
-                "Speakers were enrolled or removed since fit; fit CohortEvidence again."
-            )
+        clients = fitted_verifier(self.verifier)
+        if clients.world_version_ != self._cohort.models.world_version_:
+            raise ValueError("The verifier's world model has changed; fit CohortEvidence again.")
         claims, recordings = claims_and_recordings(X)
-        places, (first, inverse) = self._clients._places(claims), distinct_cells(recordings)
-        matrices, quality = self._analyze(recordings[first])
-        cohort = self._everyone.classes_[len(self._clients.classes_) :]
-        scores = self._everyone._score_pairs(
-            matrices,
-            np.concatenate([inverse, np.arange(len(first)).repeat(len(cohort))]),
-            np.concatenate([places, np.tile(cohort, len(first))]),
-        ).astype(float)
-        claimed, against_cohort = (
-            scores[: len(places)],
-            scores[len(places) :].reshape(len(first), -1),
-        )
-        columns = self._cohort.describe(claimed, places, inverse, against_cohort, quality)
-        return np.column_stack([claimed, columns]) if self.with_score else columns
+        models, (first, inverse) = clients.indices_of(claims), distinct_cells(recordings)
+        self._check_overlap(clients.classes_[np.unique(models)])
+        matrices = features_of(self.verifier, recordings[first])
+        table = self._cohort.describe(clients, models, recordings[first], matrices, inverse)
+        return table if self.with_score else table[:, 1:]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output's columns."""
@@ -225,16 +168,3 @@ class CohortEvidence(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         return tags
-
-
-def _check_cohort(table: Any, clients: np.ndarray) -> None:
-    if not isinstance(table, pd.DataFrame) or not {"speaker", "recording"} <= set(table.columns):
-        raise TypeError("A cohort must be a DataFrame with the columns speaker and recording.")
-    speakers = set(map(str, table["speaker"]))
-    if shared := sorted(speakers.intersection(map(str, clients))):
-        raise ValueError(
-            f"The cohort shares {len(shared)} speaker(s) with the clients, such as {shared[:5]}. "
-            "That leaks the truth; drop them from the cohort, or remove them from the verifier."
-        )
-    if len(speakers) < _MIN_SPEAKERS:
-        raise ValueError(f"A cohort needs at least {_MIN_SPEAKERS} speakers, not {len(speakers)}.")

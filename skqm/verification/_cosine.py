@@ -1,5 +1,7 @@
 """A verifier on embeddings."""
 
+from typing import Any
+
 import numpy as np
 
 from skqm.verification._base import Verifier
@@ -8,7 +10,7 @@ from skqm.verification._base import Verifier
 class CosineVerifier(Verifier):
     """Score claims by the cosine between a recording's embedding and the speaker's mean one.
 
-    `X` holds one embedding a row, so any model in a `FunctionTransformer` can be the front end. A
+    `X` holds one embedding a row, as `SpeakerEncoder` and `Embedding` give them. A
     row of NaN stands for no speech. A cell may also hold a matrix of embeddings, one a window,
     which are averaged. The methods are those of `GMMUBMVerifier`.
 
@@ -56,6 +58,14 @@ class CosineVerifier(Verifier):
             self.models_[places] @ direction
             for places, direction in zip(wanted, directions, strict=True)
         ]
+
+    def _export_world(self) -> dict[str, np.ndarray]:
+        return {"mean": self.mean_, "variances": self.variances_}
+
+    def _restore_world(self, state: dict[str, Any]) -> tuple[int, ...]:
+        self.mean_, self.variances_ = state["mean"], state["variances"]
+        self.n_dimensions_ = len(self.mean_)
+        return (self.n_dimensions_,)
 
     def _world_likelihood(self, matrix: np.ndarray) -> float:
         squares = (matrix.mean(axis=0) - self.mean_) ** 2 / self.variances_

@@ -10,10 +10,11 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state, check_scalar
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from skqm.utils._parallel import map_chunks, slices
+from skqm.utils._validation import validate_data
 from skqm.verification._gaussians import Gaussians
 
 FLOAT_TYPES = [np.float64, np.float32]

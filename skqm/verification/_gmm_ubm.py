@@ -16,6 +16,7 @@ from skqm.verification._gaussians import Gaussians
 from skqm.verification._gmm import DiagonalGMM
 from skqm.verification._scoring import batches, mean_ratios
 
+_UBM_ARRAYS = ("weights", "means", "covariances")
 _FRAMES_PER_GAUSSIAN = 200
 _TOLERANCE = 1e-2  # further passes over the world's frames no longer change error rates
 
@@ -156,6 +157,21 @@ class GMMUBMVerifier(Verifier):
             )
             for scores, claims in zip(table, wanted[run], strict=True)
         ]
+
+    def export_params(self) -> dict[str, Any]:
+        """Return the parameters to save. A `ubm` or a generator only steers training."""
+        seed = self.random_state if isinstance(self.random_state, Integral) else None
+        return super().export_params() | {"ubm": None, "random_state": seed}
+
+    def _export_world(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self.ubm_, f"{name}_") for name in _UBM_ARRAYS}
+
+    def _restore_world(self, state: dict[str, Any]) -> tuple[int, ...]:
+        ubm = DiagonalGMM(len(state["weights"]))
+        ubm.weights_, ubm.means_, ubm.covariances_ = (state[name] for name in _UBM_ARRAYS)
+        ubm.n_features_in_ = self.n_dimensions_ = ubm.means_.shape[1]
+        self._adopt(ubm, state["models"].dtype)
+        return self.n_components_, 1 + self.n_dimensions_
 
     def _world_likelihood(self, matrix: np.ndarray) -> float:
         return float(self._world.log_likelihoods(matrix).mean(dtype=np.float64))

@@ -1,22 +1,20 @@
 """What verifiers are given: features in any container, and speakers."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils import assert_all_finite, check_consistent_length
 
 from skqm.audio._recordings import FILE_TYPES, as_cells, distinct_cells, object_column
 from skqm.utils._params import forget_columns
+from skqm.utils._validation import column_or_1d, validate_data
 from skqm.verification._gmm import FLOAT_TYPES
 
-_MAX_DIMENSIONS = 4096  # a longer vector is a waveform that has skipped the front end
+MAX_DIMENSIONS = 4096  # a longer vector is a waveform that has skipped the front end
 _FRONT_END_HINT = (
-    "Put a front end first in a Pipeline: MFCC(), or an embedding model in a FunctionTransformer."
+    "Put a front end first in a Pipeline: MFCC(), SpeakerEncoder() or Embedding(function)."
 )
 
 
@@ -30,7 +28,7 @@ def as_matrices(verifier: Any, X: Any, *, reset: bool) -> np.ndarray:
     first, inverse = distinct_cells(cells)
     arrays = [_as_array(cells[row], row) for row in first]
     lengths = {len(array) for array in arrays if array.ndim == 1}
-    if len(lengths) > 1 or max(lengths, default=0) > _MAX_DIMENSIONS:
+    if len(lengths) > 1 or max(lengths, default=0) > MAX_DIMENSIONS:
         raise ValueError(
             f"X holds 1-D arrays of up to {max(lengths)} values, which look like waveforms, "
             f"not features. {_FRONT_END_HINT}"
@@ -85,6 +83,11 @@ def _is_blank_column(X: Any) -> bool:
     return is_column and column.dtype.kind in "fO" and bool(pd.isna(column).all())
 
 
+def has_speech(matrices: np.ndarray) -> np.ndarray:
+    """Flag the recordings whose matrix is not empty."""
+    return np.fromiter(map(len, matrices), bool, len(matrices))
+
+
 def group_by_speaker(matrices: np.ndarray, y: ArrayLike) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return the sorted speakers, and for each the recordings that hold speech."""
     if y is None:
@@ -92,12 +95,17 @@ def group_by_speaker(matrices: np.ndarray, y: ArrayLike) -> tuple[np.ndarray, li
     y = column_or_1d(y, warn=True)
     check_consistent_length(matrices, y)
     assert_all_finite(y, input_name="y")
-    with warnings.catch_warnings():
-        # One recording a speaker is normal, and no sign of a regression problem.
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        check_classification_targets(y)
+    if y.dtype.kind == "f" and (y != y.round()).any():
+        raise ValueError(
+            f"Unknown label type: y must name speakers, but is continuous: {listed(y)}"
+        )
+    if y.dtype == object and pd.api.types.infer_dtype(y) != "string":
+        raise ValueError(
+            f"Unknown label type: y must name speakers all by text or in an array of integers, "
+            f"but holds {listed(y)}."
+        )
     speakers, codes = np.unique(y, return_inverse=True)
-    spoken = np.flatnonzero([len(matrix) for matrix in matrices])
+    spoken = np.flatnonzero(has_speech(matrices))
     counts = np.bincount(codes[spoken], minlength=len(speakers))
     if not counts.all():
         raise ValueError(f"No speech to enroll for speaker(s) {listed(speakers[counts == 0])}.")

@@ -1,18 +1,20 @@
 """From (claim, recording) rows to scores."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import Tags
 
-from skqm.audio._recordings import as_cells, distinct_cells, object_column
-from skqm.audio._transformer import RecordingTransformer
+from skqm.audio._recordings import FILE_TYPES, distinct_cells
+from skqm.audio._transformer import AudioInput, audio_input_of
 from skqm.utils._params import output_names
-from skqm.utils._pipelines import final_input, unwrap
+from skqm.utils._pipelines import final_input, final_step, steps_of
 from skqm.verification._base import Verifier
+from skqm.verification._inputs import MAX_DIMENSIONS
 
 
 class VerificationScore(TransformerMixin, BaseEstimator):
@@ -47,7 +49,7 @@ class VerificationScore(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check that the verifier is fitted and knows every claim."""
-        fitted_verifier(self.verifier)._places(claims_and_recordings(X)[0])
+        fitted_verifier(self.verifier).indices_of(claims_and_recordings(X)[0])
         self.n_features_in_ = 2
         return self
 
@@ -67,9 +69,9 @@ class VerificationScore(TransformerMixin, BaseEstimator):
         """
         claims, recordings = claims_and_recordings(X)
         verifier = fitted_verifier(self.verifier)
-        places, (first, inverse) = verifier._places(claims), distinct_cells(recordings)
-        matrices = verifier._matrices(features_of(self.verifier, recordings[first]))
-        return verifier._score_pairs(matrices, inverse, places).astype(float)[:, None]
+        indices, (first, inverse) = verifier.indices_of(claims), distinct_cells(recordings)
+        matrices = features_of(self.verifier, recordings[first])
+        return verifier.score_indexed(matrices, inverse, indices).astype(float)[:, None]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return `["score"]`."""
@@ -82,60 +84,9 @@ class VerificationScore(TransformerMixin, BaseEstimator):
         return tags
 
 
-def score_pairs(
-    verifier: Any, enrollments: Any, tests: Any, *, quality: Any = None
-) -> pd.DataFrame:
-    """Score pairs of recordings, as VoxCeleb lists them.
-
-    Each distinct enrollment recording becomes a model of its own; `verifier` is left unchanged.
-
-    Parameters
-    ----------
-    verifier : estimator
-        A fitted verifier, or a fitted Pipeline that ends in one. Only its world model is used.
-    enrollments, tests : collections of shape (n_trials,)
-        The two recordings of each trial.
-    quality : transformer, optional
-        Such as `SpeechQuality()`. Each of its columns is added for both sides, as `enroll_<name>`
-        and `test_<name>`.
-
-    Returns
-    -------
-    DataFrame
-        The evidence. `score` is NaN if either side holds no speech.
-
-    Examples
-    --------
-    >>> from skqm import CosineVerifier
-    >>> verifier = CosineVerifier(center=False).fit([[1.0, 0.0]], ["anyone"])
-    >>> score_pairs(verifier, [[1.0, 0.0]], [[3.0, 4.0]])["score"].tolist()
-    [0.6]
-    """
-    check_consistent_length(enrollments, tests)
-    both = np.concatenate([_cells(enrollments), _cells(tests)])
-    first, inverse = distinct_cells(both)
-    enrolled, tested = inverse.reshape(2, -1)
-    scorer = fitted_verifier(verifier)
-    matrices = scorer._matrices(features_of(verifier, both[first]))
-    scored = np.array([len(matrix) > 0 for matrix in matrices])[enrolled]
-    scores = np.full(len(enrolled), np.nan)
-    if scored.any():
-        rows, places = np.unique(enrolled[scored], return_inverse=True)
-        scorer = scorer._with_models(scorer._models([matrices[[row]] for row in rows]))
-        scores[scored] = scorer._score_pairs(matrices, tested[scored], places)
-    evidence = pd.DataFrame(
-        {"score": scores}, index=tests.index if isinstance(tests, pd.Series) else None
-    )
-    if quality is not None:
-        measures = clone(quality).set_output(transform="pandas").fit_transform(both[first])
-        for side, rows in (("enroll", enrolled), ("test", tested)):
-            evidence[[f"{side}_{name}" for name in measures]] = measures.to_numpy()[rows]
-    return evidence
-
-
 def fitted_verifier(estimator: Any) -> Verifier:
-    """Return the verifier at the end of `estimator`, which must be fitted."""
-    _, verifier = unwrap(estimator)
+    """Return a snapshot of the verifier at the end of `estimator`, which must be fitted."""
+    verifier = final_step(estimator)
     if not isinstance(verifier, Verifier):
         raise TypeError(
             f"verifier must end in a verifier such as GMMUBMVerifier, not in {verifier!r}."
@@ -145,21 +96,31 @@ def fitted_verifier(estimator: Any) -> Verifier:
             "The verifier is not fitted. Fit it, then pass FrozenEstimator(verifier): pipelines "
             "and cross-validation clone a bare estimator, which drops what it has learned."
         )
-    return verifier
+    return verifier.snapshot()
 
 
-def features_of(verifier: Any, recordings: np.ndarray) -> Any:
-    """Run recordings through the verifier's front end."""
-    on_embeddings = unwrap(verifier)[0] and audio_front_end(verifier) is None
-    return final_input(verifier, np.stack(list(recordings)) if on_embeddings else recordings)[1]
+def features_of(estimator: Any, recordings: np.ndarray) -> np.ndarray:
+    """Run recordings through a fitted verifier's front end, and return their matrices."""
+    takes_table = len(steps_of(estimator)) > 1 and reading_of(estimator, recordings) is None
+    verifier, features = final_input(
+        estimator, np.stack(list(recordings)) if takes_table else recordings
+    )
+    return verifier.matrices(features)
 
 
-def audio_front_end(verifier: Any) -> Any:
-    """Return the verifier's first step if it takes audio, and None if it takes embeddings."""
-    for first in unwrap(verifier)[0][:1]:
-        if isinstance(first, RecordingTransformer) or getattr(first, "n_features_in_", 1) == 1:
-            return first
-    return None
+def reading_of(estimator: Any, recordings: np.ndarray) -> AudioInput | None:
+    """Return how a verifier reads these recordings, or None if they are its features.
+
+    Our front ends declare it. Another library's step cannot, so it takes what it is given: audio
+    if that is a file, or a vector too long or too uneven to be an embedding.
+    """
+    if declared := audio_input_of(estimator):
+        return declared
+    if len(steps_of(estimator)) == 1:
+        return None
+    shapes = {() if isinstance(each, FILE_TYPES) else np.shape(each) for each in recordings}
+    are_embeddings = len(shapes) == 1 and 0 < math.prod(shape := shapes.pop()) <= MAX_DIMENSIONS
+    return None if are_embeddings and shape else AudioInput()
 
 
 def claims_and_recordings(X: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -176,8 +137,3 @@ def claims_and_recordings(X: Any) -> tuple[np.ndarray, np.ndarray]:
     if not len(table):
         raise ValueError("X holds no trial.")
     return claims.to_numpy(object), recordings.to_numpy(object)
-
-
-def _cells(recordings: Any) -> np.ndarray:
-    cells = as_cells(recordings)
-    return object_column(np.asarray(recordings)) if cells is None else cells

@@ -139,3 +139,13 @@ def test_distances_are_refused_until_told(command, few):
 def test_messages(command, text, options, message):
     Path("scores.csv").write_text(text)
     assert message in " ".join(" ".join(command("evaluate", "scores.csv", *options)[1:]).split())
+
+
+def test_distances_and_their_normalized_forms_give_the_same_report(command, few):
+    table = few[["speaker", "claim", "is_client", "score", "energy_snr", "zt_norm"]]
+    table.to_csv("scores.csv", index=False)
+    table.assign(score=-table["score"], zt_norm=-table["zt_norm"]).to_csv("far.csv", index=False)
+    command("evaluate", "scores.csv", "--out", "scores")
+    _, out, _ = command("evaluate", "far.csv", "--lower-is-better", "--out", "far")
+    assert "Quality lowers the HTER" in " ".join(out.split())
+    pd.testing.assert_frame_equal(pd.read_csv("far/gains.csv"), pd.read_csv("scores/gains.csv"))

@@ -3,9 +3,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
@@ -104,7 +107,7 @@ def test_budget_order_subset_and_pickle(policy):
     X, y, ids = make_dialogues(seed=1)
     report, results = policy.evaluate(X, y, ids), policy.simulate(X, ids)
     assert report["reacquired"] == pytest.approx(0.4, abs=0.04)
-    assert report["hter"] < 1 - policy.score(X[::3], y[::3])
+    assert report["hter"] < 1 - policy.score(X[::3], y[::3], ids[::3])
     interleaved = np.argsort(np.arange(len(ids)) % 3, kind="stable")
     pd.testing.assert_frame_equal(
         pickle.loads(pickle.dumps(policy)).simulate(X.iloc[interleaved], ids[interleaved]), results
@@ -173,7 +176,7 @@ def test_errors():
         ({"budget": 0.1, "min_confidence": 0.5}, ids, "not both"),
         ({"budget": 20}, ids, "budget=20"),
         ({"fusion": "sum"}, ids, "needs a QualityCalibrator"),
-        ({"estimator": ScoreThreshold()}, ids, "must end in a confidence"),
+        ({"estimator": LogisticRegression()}, ids, "must end in a confidence"),
         ({"estimator": QualityCalibrator()}, ids[1:], "each of the 600 rows"),
         ({"estimator": QualityCalibrator()}, ids * np.nan, "missing values"),
         ({"estimator": QualityCalibrator()}, np.roll(ids, 2), "mixes client and impostor"),
@@ -182,3 +185,42 @@ def test_errors():
             Reacquisition(**options).fit(X, y, dialogues)
     with pytest.raises(ValueError, match="one row, not 2"):
         Reacquisition().fit(X, y).start().present(X[:2])
+
+
+def search_budget(policy, X, y, ids, **options):
+    search = GridSearchCV(
+        policy, {"budget": [0.0, 0.3, 1.0]}, cv=GroupKFold(3), error_score="raise"
+    )
+    return search.fit(X, y, groups=ids, **options).cv_results_["mean_test_score"]
+
+
+def test_a_search_ranks_budgets_or_refuses():
+    X, y, ids = make_dialogues()
+    policy = Reacquisition(QualityCalibrator())
+    with pytest.raises(ValueError, match="set dialogue_columns"):
+        search_budget(policy, X, y, ids, dialogues=ids)
+    with config_context(enable_metadata_routing=True):
+        routed = search_budget(policy, X, y, ids, dialogues=ids)
+    by_column = search_budget(
+        policy.set_params(dialogue_columns="call"), X.assign(call=ids), y, ids
+    )
+    np.testing.assert_array_equal(by_column, routed)
+    assert routed[0] + 0.01 < routed[1]
+
+
+def test_dialogue_columns_are_no_evidence():
+    X, y, ids = make_dialogues()
+    policy = Reacquisition(dialogue_columns=["claim"]).fit(X.assign(claim=ids), y)
+    assert policy.estimator_.feature_names_in_.tolist() == ["score", "snr"]
+    assert policy.start().present({"score": 9.0, "snr": 0.0}) == "accept"
+    with pytest.raises(ValueError, match="dialogue_columns='claim' is not among"):
+        policy.predict(X)
+
+
+def test_a_plain_threshold_can_ask_again():
+    X, y, ids = make_dialogues()
+    once, twice = (
+        Reacquisition(ScoreThreshold(), budget=share).fit(X, y).score(X, y, ids)
+        for share in (0, 0.4)
+    )
+    assert twice > once + 0.01

@@ -1,18 +1,25 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
 
 from skqm import BoostedTreeClassifier, QualityCalibrator
 from skqm.metrics import cllr, min_cllr
+from skqm.model_selection import SpeakerKFold, cross_val_log_ratios
 
 
 def test_recovers_the_true_ratio_in_slope_and_offset(make_evidence):
-    model = QualityCalibrator().fit(*make_evidence(20_000, 20_000))
+    trials = make_evidence(20_000, 20_000)
+    model, sampled = (
+        QualityCalibrator(**options).fit(*trials) for options in ({"max_trials": 20_000}, {})
+    )
     grid = pd.DataFrame(
         [(score, snr) for snr in (5, 25) for score in (0.5, 1.5, 2.5)], columns=["score", "snr"]
     )
     gap = 1 + grid["snr"] / 10
     np.testing.assert_allclose(model.score_samples(grid), gap * (grid["score"] - gap / 2), atol=0.3)
+    np.testing.assert_allclose(sampled.score_samples(grid), model.score_samples(grid), atol=0.15)
 
 
 def test_two_hundred_clients_and_useless_columns_are_enough(make_evidence):
@@ -120,3 +127,94 @@ def test_normalized_distances_turn_with_the_score(shipped):
     X, y = shipped[["score", "zt_norm"]], shipped["is_client"]
     turned = QualityCalibrator(greater_is_better=False).fit(-X, y).score_samples(-X)
     np.testing.assert_allclose(turned, QualityCalibrator().fit(X, y).score_samples(X))
+
+
+def test_weights_have_names(shipped):
+    X = shipped[["energy_snr", "score", "zt_norm", "condition"]]
+    model = QualityCalibrator().fit(X, shipped["is_client"])
+    assert model.monotonic_columns_ == ["zt_norm"]
+    assert model.score_weights_.index.tolist() == [
+        "score",
+        "zt_norm",
+        "score, warped among clients",
+        "score, warped among impostors",
+    ]
+    assert model.score_weights_.idxmax() == "zt_norm"
+    names = ["energy_snr", "condition=adverse", "condition=controlled", "condition=degraded"]
+    assert model.offsets_.index.tolist() == model.slopes_.index.tolist() == names
+    assert model.out_of_range(X[:2].assign(condition=["adverse", "at sea"])).tolist() == [
+        False,
+        True,
+    ]
+
+
+def test_contributions_sum_to_the_ratio_and_go_to_their_cause(make_evidence):
+    X, y = make_evidence(3000, 3000)
+    X = X.assign(noise=np.random.default_rng(5).normal(size=len(y)), room=["a", "b"] * 3000)
+    model, cases = QualityCalibrator().fit(X, y), X.assign(score=X["score"].mask(X.index == 0))
+    parts = model.contributions(cases)
+    assert parts.columns.tolist() == [*X, "intercept"]
+    np.testing.assert_allclose(parts.sum(axis=1, skipna=False), model.score_samples(cases))
+    sizes = parts.std()
+    assert sizes["score"] > sizes["snr"] > 0.5 > 0.05 > sizes[["noise", "room"]].max()
+    assert model.slopes_["snr"] > 0.1 > -0.1 > model.offsets_["snr"]
+
+
+def test_monotonic_columns_are_a_parameter(make_evidence, shipped):
+    X, y = make_evidence()
+    forced = QualityCalibrator(monotonic_columns=["snr"]).fit(X, y)
+    assert (forced.score_samples(X.assign(snr=30)) >= forced.score_samples(X.assign(snr=0))).all()
+    assert QualityCalibrator().fit(X, y).monotonic_columns_ == []
+    X, y = shipped.loc[:, "score":], shipped["is_client"]
+    assert QualityCalibrator().fit(X, y).monotonic_columns_ == [
+        "z_norm",
+        "t_norm",
+        "s_norm",
+        "zt_norm",
+    ]
+    assert "zt_norm" in QualityCalibrator(monotonic_columns=[]).fit(X, y).offsets_
+    for columns, cause in ((["snr"], "monotonic_columns='snr' is not"), (["room"], "of numbers")):
+        with pytest.raises(ValueError, match=cause):
+            QualityCalibrator(monotonic_columns=columns).fit(X.assign(room="a"), y)
+
+
+def test_convergence(make_evidence):
+    X, y = make_evidence()
+    with pytest.warns(ConvergenceWarning, match="max_iter=2"):
+        assert QualityCalibrator(max_iter=2).fit(X, y).n_iter_ == 2
+    assert (
+        QualityCalibrator(tol=0.1).fit(X, y).n_iter_ < QualityCalibrator(tol=1e-6).fit(X, y).n_iter_
+    )
+
+
+@pytest.mark.parametrize("cv", [None, 3, SpeakerKFold(3, strict=True)])
+def test_held_out_ratios_ignore_labels_and_priors(shipped, cv):
+    X, y, groups = (
+        shipped[["score", "zt_norm"]],
+        shipped["is_client"],
+        shipped[["speaker", "claim"]],
+    )
+    X = X.assign(score=X["score"].mask(X.index == 0))
+    expected = np.full(len(X), np.nan)
+    for train, test in (SpeakerKFold(cv or 5) if cv in (None, 3) else cv).split(X, y, groups):
+        expected[test] = (
+            QualityCalibrator().fit(X.iloc[train], y[train]).score_samples(X.iloc[test])
+        )
+    found = cross_val_log_ratios(
+        make_pipeline(QualityCalibrator(client_prior=0.01)),
+        X.to_numpy(),
+        np.where(y, "client", "impostor").tolist(),
+        groups=groups,
+        cv=cv,
+        params={"qualitycalibrator__sample_weight": np.ones(len(X))},
+    )
+    np.testing.assert_allclose(found, expected)
+    with pytest.raises(ValueError, match="none of them twice"):
+        cross_val_log_ratios(QualityCalibrator(), X, y, cv=[(X.index, X.index)] * 2)
+
+
+def test_text_columns_of_sre_2008(samples):
+    trials = pd.read_csv(samples / "score-files" / "sre2008_tno.csv.gz")
+    X, y = trials.drop(columns=["model", "test", "dec", "target"]), trials["target"]
+    ratios = cross_val_log_ratios(QualityCalibrator(), X, y, groups=trials["model"])
+    assert cllr(y, ratios) <= 0.185

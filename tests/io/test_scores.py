@@ -207,7 +207,7 @@ def test_a_claim_is_a_speaker_only_where_the_table_shows_it(read):
         ("a a 1 0.5\n", None, {}, "scores, line 1: .*ambiguous.*speechbrain.*bob4.*format="),
         ("1 2 3\n", TRIALS, {}, r"ambiguous.*kaldi \(claim recording score\); voxceleb"),
         (SCORES, "1 7 0\n", {}, "trials, line 1: .*ambiguous.*trial_columns="),
-        (SCORES, "01 x tgt\n01 y imp\n", {}, "trials, line 1: .*none of these.*Labels may be"),
+        (SCORES, "01 x hit\n01 y miss\n", {}, "trials, line 1: .*none of these.*Labels may be"),
         ("a,b,c,d,e,1\n", None, {}, "none of these"),
         ("a b yes 0.5\na c no 0.1\n", None, {}, "none of these"),
         ("a a yes 0.5\na b no 0.1\na c no 0.2\n", None, {}, "none of these"),

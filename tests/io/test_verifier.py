@@ -1,5 +1,7 @@
 import copy
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +81,7 @@ def test_bad_files(tmp_path):
         (lambda: rewrite(path, format="other"), "its format is 'other'"),
         (lambda: rewrite(path, speakers=["a"]), "models have shape"),
         (lambda: rewrite(path, {"models": np.array([{}])}), "not a saved skqm verifier"),
-        (lambda: rewrite(path, version=2), "version 2, newer than 1; upgrade"),
+        (lambda: rewrite(path, version=3), "version 3, newer than 2; upgrade"),
     ):
         damage()
         with pytest.raises(ValueError, match=rf"bad.npz.*{cause}"):
@@ -98,3 +100,26 @@ def test_a_failed_save_keeps_the_old_file(verifier, tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
     with pytest.raises(FileNotFoundError, match="there is no folder"):
         save_verifier(verifier, tmp_path / "gone" / "model")
+
+
+def test_every_flipped_byte_is_harmless_or_named(tmp_path):
+    X, path = np.random.default_rng(0).normal(size=(4, 600)), tmp_path / "model"
+    model = CosineVerifier().fit(X, list("aabb"))
+    save_verifier(model, path)
+    whole = path.read_bytes()
+    # Each member's ZIP and NumPy headers, and the directory at the end.
+    starts = [index for index in range(len(whole)) if whole[index : index + 2] == b"PK"]
+    for index in {min(start + step, len(whole) - 1) for start in starts for step in range(190)}:
+        path.write_bytes(whole[:index] + bytes([whole[index] ^ 0x21]) + whole[index + 1 :])
+        try:
+            scores = load_verifier(path).transform(X)
+        except ValueError as error:
+            scores = str(error)
+        assert "is not a saved skqm" in str(scores) or np.array_equal(scores, model.transform(X))
+
+
+def test_reading_scores_needs_no_audio_library():
+    code = (
+        "import sys, skqm.io; skqm.io.read_scores; print({'soundfile', 'soxr'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,13 +1,24 @@
+import itertools
+
 import numpy as np
 import pytest
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
 import skqm
-from skqm.audio import NoSpeechWarning, add_noise, energy_vad, entropy_vad, pink_noise
+from skqm.audio import (
+    NoSpeechWarning,
+    _recordings,
+    add_noise,
+    check_audio_transformer,
+    energy_vad,
+    entropy_vad,
+    pink_noise,
+)
 from skqm.quality import MEASURES, QualityMeasure, SpeechQuality
 
 
@@ -134,3 +145,44 @@ class Peak(QualityMeasure):
 def test_a_custom_measure_conforms(speech):
     check_estimator(Peak())
     assert Peak().set_output(transform="pandas").transform([speech])["peak"].item() == speech.max()
+
+
+class Rate(QualityMeasure):
+    column = "rate"
+
+    def measure(self, signal):
+        signal[:] = 0
+        return self.sample_rate
+
+
+def test_own_measures_share_the_pass(corpus_folder, monkeypatch):
+    path, reads, read = corpus_folder / "s000" / "0.wav", [], _recordings.read_audio
+    expected = skqm.EnergySNR(sample_rate=8000).transform([path]).item()
+    monkeypatch.setattr(_recordings, "read_audio", lambda *a, **k: reads.append(a) or read(*a, **k))
+    quality = SpeechQuality([Rate(), "energy_snr", skqm.Kurtosis()], sample_rate=8000)
+    table = clone(quality).set_output(transform="pandas").fit_transform([path])
+    assert table.iloc[0, :2].to_dict() == {"rate": 8000, "energy_snr": expected}
+    assert (len(reads), quality.measures[0].sample_rate) == (1, 16000)
+    assert len(SpeechQuality().get_feature_names_out()) == 9
+    with pytest.raises(ValueError, match="sample_rate=8000, but SpeechQuality"):
+        SpeechQuality(Rate(sample_rate=8000)).fit([path])
+
+
+class Faulty(QualityMeasure):
+    column, calls = "faulty", itertools.count()
+
+    def __init__(self, fault=None):
+        super().__init__()
+        self.fault = fault
+
+    def measure(self, signal):
+        if self.fault == "raises":
+            raise NotImplementedError("unwritten")
+        return {"nan": np.nan, "drifts": next(self.calls), None: signal.std()}[self.fault]
+
+
+def test_the_check_on_real_lengths_catches_what_the_suite_cannot():
+    check_audio_transformer(Faulty())
+    for fault, cause in (("raises", "unwritten"), ("nan", "finite"), ("drifts", "reverse order")):
+        with pytest.raises((AssertionError, NotImplementedError), match=cause):
+            check_audio_transformer(Faulty(fault))

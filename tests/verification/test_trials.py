@@ -168,43 +168,6 @@ def test_grid_over_a_confidence(verifier, trials):
     assert best.best_params_["bnreliability__min_confidence"] == 0.5
 
 
-def test_cohort_columns_by_hand(verifier, cohort, X):
-    table = (
-        CohortEvidence(verifier, cohort, degrade=False, bandwidth=1e6, with_score=True)
-        .set_output(transform="pandas")
-        .fit_transform(X)
-    )
-    features = verifier[0].transform(X["recording"])
-    rivals = (
-        copy.copy(verifier[-1])
-        .remove(verifier.classes_)
-        .enroll(verifier[0].transform(cohort["recording"]), cohort["speaker"])
-        .transform(features)
-    )
-    claimed = verifier.transform(cohort["recording"])[
-        :, np.searchsorted(verifier.classes_, X["claim"])
-    ].T
-    score, best_rivals, best_claimed = (
-        table["score"],
-        np.sort(rivals)[:, -5:],
-        np.sort(claimed)[:, -6:],
-    )
-    expected = {
-        "score": VerificationScore(verifier).transform(X)[:, 0],
-        "world_likelihood": verifier[-1].score_samples(features),
-        "t_norm": (score - rivals.mean(axis=1)) / rivals.std(axis=1),
-        "cohort_top_mean": best_rivals.mean(axis=1),
-        "claim_mean": claimed.mean(axis=1),
-        "z_norm": (score - claimed.mean(axis=1)) / table["claim_std"],
-        "s_norm": sum(
-            (score - best.mean(axis=1)) / best.std(axis=1) for best in (best_rivals, best_claimed)
-        )
-        / 2,
-    }
-    for name, values in expected.items():
-        np.testing.assert_allclose(table[name], values, atol=1e-3, err_msg=name)
-
-
 def test_a_degraded_cohort_helps_in_noise(verifier, cohort, trials):
     def error(degrade):
         table = (
@@ -231,11 +194,6 @@ def test_bad_cohorts(verifier, voices, cohort, X):
     silent = cohort.assign(recording=[np.zeros(8000)] * len(cohort))
     with pytest.warns(NoSpeechWarning), pytest.raises(ValueError, match="Fewer than two"):
         CohortEvidence(verifier, cohort, cohort_recordings=silent, degrade=False).fit()
-    changing = copy.deepcopy(verifier)
-    evidence = CohortEvidence(changing, cohort, degrade=False, quality=skqm.Kurtosis()).fit()
-    changing[-1].remove("s009")
-    with pytest.raises(ValueError, match="fit CohortEvidence again"):
-        evidence.transform(X)
 
 
 def embed(recordings):

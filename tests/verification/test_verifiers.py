@@ -172,3 +172,17 @@ def test_cosine_by_hand():
     np.testing.assert_allclose(
         verifier.transform([np.array([[0.0, 2.0], [2.0, 2.0]])]), verifier.transform([[1.0, 2.0]])
     )
+
+
+def test_a_subclass_can_learn_from_labelled_speakers():
+    class Counting(CosineVerifier):
+        def _fit_speakers(self, speakers):
+            self.counts_ = [len(recordings) for recordings in speakers]
+
+    assert Counting().fit(np.eye(3), ["b", "a", "b"]).counts_ == [1, 2]
+
+
+@pytest.mark.parametrize("y", [[0.5, 1.5], np.array([1, "a"], object)])
+def test_speakers_must_be_names(y):
+    with pytest.raises(ValueError, match="y must name speakers"):
+        CosineVerifier().fit(np.eye(2), y)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from skqm.audio import add_noise, make_babble, pink_noise, telephone_band
+from skqm.audio._noise import add_noise, make_babble, pink_noise, telephone_band
 from skqm.audio._recordings import load_recording
 
 N_VERSIONS = 3

@@ -1,0 +1,192 @@
+"""A pretrained neural speaker encoder."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import soxr
+
+from skqm.audio._analysis import Analysis, Detector
+from skqm.audio._frames import Frames
+from skqm.audio._models import ENCODER, load_model, model_path, own_model_path
+from skqm.audio._transformer import RecordingTransformer
+from skqm.audio._voices import probe_signal
+from skqm.features._embedding import check_signature, embedding_names
+from skqm.features._filter_banks import kaldi_filter_banks
+from skqm.utils._params import check_option
+
+_TOOLKITS = {"3d-speaker": ("povey", 1.0), "wespeaker": ("hamming", 32768.0)}  # window, full scale
+_WESPEAKER_INPUT = "feats"  # its exports carry no metadata, but always this name
+_MAX_FRAMES = 2000  # longer windows leave the processor's cache, and run slower
+_PROBE_FRAMES = 400  # whole pooling windows of CAM++; runtimes differ on a partial one
+
+
+class SpeakerEncoder(RecordingTransformer):
+    """Embed recordings with a pretrained neural network, on onnxruntime.
+
+    The network gets Kaldi's log filter banks, less their mean. Digital silence is left out, and
+    a faint recording is amplified. A recording over 20 s goes through in equal windows, and the
+    embeddings of those that hold speech are averaged.
+
+    Parameters
+    ----------
+    model : str or path, optional
+        An ONNX file of 3D-Speaker or WeSpeaker. By default 3D-Speaker's CAM++ for Chinese and
+        English, which is downloaded on first use, or read from the folder that the environment
+        variable `SKQM_MODELS` names. A bare file name is also looked for in that folder.
+    toolkit : {"3d-speaker", "wespeaker"}, optional
+        Whose features the model takes. By default the file says: in its metadata, or by the name
+        that WeSpeaker gives its input.
+    sample_rate : int, default=16000
+        The rate of arrays. They and files are resampled to the model's.
+    channel : int, optional
+        The channel to read from files that have several. By default they are averaged.
+    detector : {"energy", "entropy", "neural"} or callable, default="energy"
+        What finds the speech. A callable works like `skqm.audio.energy_vad`.
+    on_error : {"raise", "nan"}, default="raise"
+        With "nan", recordings that cannot be read give NaN, and one warning names them.
+    n_jobs : int, optional
+        How many chunks of recordings joblib analyzes at once.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    See Also
+    --------
+    Embedding : Any other encoder.
+    VerificationSystem : This encoder with a calibrated back end.
+
+    References
+    ----------
+    H. Wang et al., "CAM++: A fast and efficient network for speaker verification using
+    context-aware masking", Interspeech 2023.
+
+    Examples
+    --------
+    >>> SpeakerEncoder().transform(["a.wav", "b.flac"]).shape  # doctest: +SKIP
+    (2, 192)
+    """
+
+    # onnxruntime releases the interpreter's lock, and threads share one copy of the model.
+    _preferred_workers, _chunk_size = "threads", 4
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        toolkit: str | None = None,
+        sample_rate: int = 16000,
+        channel: int | None = None,
+        detector: Detector = "energy",
+        on_error: str = "raise",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            sample_rate=sample_rate,
+            channel=channel,
+            detector=detector,
+            on_error=on_error,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.model = model
+        self.toolkit = toolkit
+
+    def check_params(self) -> None:
+        """Raise if a parameter is not valid."""
+        super().check_params()
+        check_option(self.toolkit, "toolkit", [None, *_TOOLKITS])
+
+    def _network(self) -> "_Network":
+        return _open(
+            model_path(ENCODER) if self.model is None else own_model_path(self.model), self.toolkit
+        )
+
+    def export_params(self) -> dict[str, Any]:
+        """Return the parameters to save, with the model's file name but not its folder."""
+        return super().export_params() | {"model": self.model and Path(self.model).name}
+
+    def export_state(self) -> dict[str, Any]:
+        """Return what the encoder is recognized by."""
+        return {"signature": self.signature()}
+
+    def restore_state(self, state: dict[str, Any]) -> Self:
+        """Check that the model at hand computes what the saved one did."""
+        check_signature(self.signature(), state["signature"])
+        return self
+
+    def _columns(self) -> Sequence[str]:
+        return embedding_names(len(self.signature()))
+
+    def signature(self) -> np.ndarray:
+        """Return the embedding of a fixed synthetic signal, by which an encoder is recognized."""
+        return _signature(self._network())
+
+    def analyze(self, analysis: Analysis) -> np.ndarray | None:
+        """Return the embedding of one recording, or None without speech."""
+        if not analysis.has_speech:
+            return None
+        network = self._network()
+        frames: Frames = analysis
+        if analysis.sample_rate != network.sample_rate:
+            signal = soxr.resample(analysis.signal, analysis.sample_rate, network.sample_rate)
+            frames = Frames(signal, network.sample_rate)
+        n_whole = (len(frames.signal) - frames.window) // frames.hop + 1
+        indices = analysis.audible[: max(np.searchsorted(analysis.audible, n_whole), 1)]
+        windows = np.array_split(indices, -(-len(indices) // _MAX_FRAMES))
+        speech = [np.count_nonzero(analysis.active[window]) for window in windows]
+        embeddings = [
+            network.embed(frames, window) * np.float32(count / sum(speech))
+            for window, count in zip(windows, speech, strict=True)
+            if count
+        ]
+        return np.sum(embeddings, axis=0)
+
+
+@dataclass(frozen=True)
+class _Network:
+    """A loaded model, and the features that it takes."""
+
+    session: Any
+    input_name: str
+    output_name: str
+    n_filters: int
+    sample_rate: int
+    window: str
+    full_scale: float
+
+    def embed(self, frames: Frames, indices: np.ndarray) -> np.ndarray:
+        scale = self.full_scale * frames.gain
+        features = kaldi_filter_banks(frames, indices, self.n_filters, self.window, scale)
+        features -= features.mean(axis=0)
+        return self.session.run([self.output_name], {self.input_name: features[None]})[0].ravel()
+
+
+@cache
+def _open(path: Path, toolkit: str | None) -> _Network:
+    session = load_model(path)
+    inputs, metadata = session.get_inputs(), session.get_modelmeta().custom_metadata_map
+    if len(inputs) != 1 or len(inputs[0].shape) != 3 or not isinstance(inputs[0].shape[2], int):
+        raise ValueError(
+            f"{path} takes {[(each.name, each.shape) for each in inputs]}, where a 3D-Speaker or "
+            "WeSpeaker model takes one input of shape (batch, frames, filters). Wrap any other "
+            "encoder in Embedding."
+        )
+    name = inputs[0].name
+    toolkit = toolkit or metadata.get(
+        "framework", "wespeaker" if name == _WESPEAKER_INPUT else "3d-speaker"
+    )
+    check_option(toolkit, f"{path}'s framework", _TOOLKITS)
+    rate = int(metadata.get("sample_rate", 16000))
+    output = session.get_outputs()[-1].name
+    return _Network(session, name, output, inputs[0].shape[2], rate, *_TOOLKITS[toolkit])
+
+
+@cache
+def _signature(network: _Network) -> np.ndarray:
+    frames = Frames(probe_signal(4.1, network.sample_rate), network.sample_rate)
+    return network.embed(frames, np.arange(_PROBE_FRAMES))

@@ -1,0 +1,25 @@
+"""What a part must offer in order to be saved."""
+
+from typing import Any, Self
+
+
+class MismatchError(ValueError):
+    """A sound archive does not go with the encoder at hand."""
+
+
+class Saveable:
+    """An estimator that exports itself as arrays, plain values and other such estimators."""
+
+    get_params: Any
+
+    def export_params(self) -> dict[str, Any]:
+        """Return the parameters to save."""
+        return self.get_params(deep=False)
+
+    def export_state(self) -> dict[str, Any] | None:
+        """Return what was learned, or None if that is nothing."""
+        return None
+
+    def restore_state(self, state: dict[str, Any]) -> Self:
+        """Take up what `export_state` returned, in place of fitting."""
+        return self
