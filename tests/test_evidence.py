@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import skqm
 from skqm.metrics import equal_error_rate, half_total_error_rate
@@ -304,3 +305,32 @@ def test_text_that_is_no_category(estimator, data):
     ):
         with pytest.raises(ValueError, match=cause):
             estimator.fit(table, y)
+
+
+def test_a_pos_label_that_encoding_has_moved_is_refused(estimator, data):
+    X, y = data
+    vote = VotingClassifier([("only", estimator.set_params(pos_label=1))])
+    with pytest.raises(ValueError, match="pos_label no longer means"):
+        vote.fit(X, np.where(y, 1, 2))
+
+
+def test_nullable_and_empty_columns(estimator, data):
+    X, y = data
+    X = X.assign(snr=X["snr"].mask(X.index < 5))
+    expected = clone(estimator).fit(X, y).judge(X)
+    table = X.assign(device=pd.Series(dtype="string")).convert_dtypes()
+    for same in (table, table.to_numpy()):
+        pd.testing.assert_frame_equal(estimator.fit(same, y).judge(same), expected)
+    pd.testing.assert_frame_equal(estimator.fit(table, y).judge(X.assign(device="new")), expected)
+
+
+def test_row_order_behind_a_scaler(shipped):
+    X, y = shipped[["score", "energy_snr", "kurtosis", "zt_norm"]], shipped["is_client"]
+    model = make_pipeline(StandardScaler(), skqm.QualityCalibrator())
+    ratios = [model.fit(X[::step], y[::step]).score_samples(X) for step in (1, -1)]
+    np.testing.assert_allclose(*ratios, atol=1e-6)
+
+
+def test_text_passes_through_the_sampler(with_text):
+    X, y = skqm.OutcomeSampler().fit_resample(*with_text)
+    assert (set(X["channel"]), X["score"].dtype, y.mean()) == ({"mic", "phone", "voip"}, float, 0.5)

@@ -7,14 +7,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
+from skqm.decision import QualityCalibrator
 from skqm.utils._params import check_option
 
 FUSIONS = ("weighted", "most_reliable", "mean", "sum")
 _FIXED_RULES: dict[str, Any] = {"mean": np.mean, "median": np.median, "max": np.max, "min": np.min}
 
 
-def dialogue_rows(dialogues: Any, n_rows: int, limit: int) -> tuple[np.ndarray, pd.Index]:
-    """Return the first `limit` rows of each dialogue, padded with -1, and the dialogues' names."""
+def dialogue_codes(dialogues: Any, n_rows: int) -> tuple[np.ndarray, pd.DataFrame]:
+    """Number each row's dialogue in order of appearance, and return the keys as a table."""
     keys = pd.DataFrame(np.arange(n_rows) if dialogues is None else dialogues).reset_index(
         drop=True
     )
@@ -24,15 +25,57 @@ def dialogue_rows(dialogues: Any, n_rows: int, limit: int) -> tuple[np.ndarray, 
         )
     if keys.isna().any(axis=None):
         raise ValueError("dialogues has missing values.")
-    groups = keys.groupby(list(keys), sort=False, observed=True)
-    codes, turns = groups.ngroup().to_numpy(), groups.cumcount().to_numpy()
-    rows = np.full((groups.ngroups, min(limit, turns.max() + 2)), -1)
+    return keys.groupby(list(keys), sort=False, observed=True).ngroup().to_numpy(), keys
+
+
+def dialogue_rows(dialogues: Any, n_rows: int, limit: int) -> tuple[np.ndarray, pd.Index]:
+    """Return the first `limit` rows of each dialogue, padded with -1, and the dialogues' names."""
+    codes, keys = dialogue_codes(dialogues, n_rows)
+    turns = keys.groupby(codes).cumcount().to_numpy()
+    rows = np.full((codes.max() + 1, min(limit, turns.max() + 2)), -1)
     rows[codes[turns < limit], turns[turns < limit]] = np.flatnonzero(turns < limit)
     return rows, keys.iloc[rows[:, 0]].set_index(list(keys)).index
 
 
+def dialogue_truth(is_client: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return whether each dialogue, given by its `dialogue_rows`, is a client's."""
+    truth = is_client[rows[:, 0]]
+    if ((is_client[rows] != truth[:, None]) & (rows >= 0)).any():
+        raise ValueError(
+            "A dialogue mixes client and impostor rows; key dialogues by voice and claim."
+        )
+    return truth
+
+
+def fit_sum_calibrators(
+    ratios: np.ndarray, is_client: np.ndarray, dialogues: Any, limit: int
+) -> list[QualityCalibrator]:
+    """Fit a calibrator on the mean log ratio of two presentations, one on that of three, ...
+
+    The list ends at `limit` presentations, or where the dialogues of a class run out.
+    """
+    rows, _ = dialogue_rows(dialogues, len(ratios), limit)
+    truth, calibrators = dialogue_truth(is_client, rows), []
+    for length in range(2, limit + 1):
+        means = np.append(ratios, np.nan)[rows[:, :length]].mean(axis=1, keepdims=True)
+        if len(np.unique(truth[~np.isnan(means[:, 0])])) < 2:
+            break
+        calibrators.append(QualityCalibrator().fit(means, truth))
+    return calibrators
+
+
+def running_ratios(ratios: np.ndarray, calibrators: list[QualityCalibrator]) -> np.ndarray:
+    """Return each dialogue's log ratio after each presentation, by `fit_sum_calibrators`."""
+    fused = running_scores(ratios, np.ones(ratios.shape), "mean")
+    counts = (~np.isnan(ratios)).cumsum(axis=1).clip(max=len(calibrators) + 1)
+    for count, calibrator in enumerate(calibrators, 2):
+        if (chosen := counts == count).any():
+            fused[chosen] = calibrator.score_samples(fused[chosen][:, None])
+    return fused
+
+
 def running_scores(scores: np.ndarray, confidences: np.ndarray, fusion: str) -> np.ndarray:
-    """Return each dialogue's fused score after each presentation; a sum is given as its mean."""
+    """Return each dialogue's fused score after each presentation."""
     scored = ~np.isnan(scores)
     if fusion == "most_reliable":
         rank = np.where(scored, confidences, -1)

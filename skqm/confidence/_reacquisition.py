@@ -13,7 +13,15 @@ from sklearn.utils import check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skqm.confidence._dialogue import Dialogue
-from skqm.confidence._fusion import FUSIONS, dialogue_rows, running_scores
+from skqm.confidence._fusion import (
+    FUSIONS,
+    dialogue_codes,
+    dialogue_rows,
+    dialogue_truth,
+    fit_sum_calibrators,
+    running_ratios,
+    running_scores,
+)
 from skqm.confidence._network import BNReliability
 from skqm.decision import QualityCalibrator
 from skqm.evidence._base import EvidenceClassifier
@@ -131,7 +139,15 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         self._sum_calibrators: list[QualityCalibrator] = []
         if self._fusion == "sum":
             is_client = column_or_1d(y) == self.client_label_
-            self._calibrate_sums(scores, is_client, self._dialogues(X, dialogues))
+            self._sum_calibrators = fit_sum_calibrators(
+                scores, is_client, self._dialogues(X, dialogues), self.max_presentations
+            )
+            if (length := len(self._sum_calibrators) + 2) <= self.max_presentations:
+                warnings.warn(
+                    f"No training dialogues of {length} presentations show how retries correlate, "
+                    "so further ones are only averaged in. Pass dialogues= to fit.",
+                    stacklevel=2,
+                )
         return self
 
     def _check_params(self) -> None:
@@ -179,21 +195,6 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
                 "or call sklearn.set_config(enable_metadata_routing=True)."
             )
 
-    def _calibrate_sums(self, ratios: np.ndarray, is_client: np.ndarray, dialogues: Any) -> None:
-        """Fit one calibrator on the mean ratio of two presentations, one on that of three, ..."""
-        rows, _ = dialogue_rows(dialogues, len(ratios), self.max_presentations)
-        truth = _dialogue_truth(is_client, rows)
-        for length in range(2, self.max_presentations + 1):
-            means = np.append(ratios, np.nan)[rows[:, :length]].mean(axis=1, keepdims=True)
-            if len(np.unique(truth[~np.isnan(means[:, 0])])) < 2:
-                warnings.warn(
-                    f"No training dialogues of {length} presentations show how retries correlate, "
-                    "so further ones are only averaged in. Pass dialogues= to fit.",
-                    stacklevel=3,
-                )
-                break
-            self._sum_calibrators.append(QualityCalibrator().fit(means, truth))
-
     def _assess(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return each presentation's score, higher for clients, and its confidence."""
         check_is_fitted(self, "estimator_")
@@ -212,14 +213,11 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         self, scores: np.ndarray, confidences: np.ndarray, lengths: np.ndarray
     ) -> dict[str, np.ndarray]:
         """Play dialogues (rows) through their presentations (columns), each until it stops."""
-        fused = running_scores(scores, confidences, self._fusion)
         if self._fusion == "sum":
-            counts = (~np.isnan(scores)).cumsum(axis=1).clip(max=len(self._sum_calibrators) + 1)
-            for count, calibrator in enumerate(self._sum_calibrators, 2):
-                if (chosen := counts == count).any():
-                    fused[chosen] = calibrator.score_samples(fused[chosen][:, None])
+            fused = running_ratios(scores, self._sum_calibrators)
             confidences = self._ratio_confidence(fused)
         else:
+            fused = running_scores(scores, confidences, self._fusion)
             confidences = np.maximum.accumulate(confidences, axis=1)
         sure = (confidences >= self.min_confidence_) & ~np.isnan(fused)
         out_of_attempts = np.arange(sure.shape[1]) == lengths[:, None] - 1
@@ -258,9 +256,16 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         return self._play(X, dialogues)[0]
 
     def predict(self, X: Any, dialogues: Any = None) -> np.ndarray:
-        """Return the final label of each dialogue, in order of appearance."""
+        """Return the final label of each dialogue, in order of appearance.
+
+        With `dialogue_columns` in place of `dialogues`, each row gets its dialogue's label, so
+        that any scorer can compare them with `y`.
+        """
         self._check_dialogues(dialogues)
-        return final_step(self.estimator_).labels_of(self.simulate(X, dialogues)["decision"])
+        accepted = self.simulate(X, dialogues)["decision"].to_numpy()
+        if dialogues is None:
+            accepted = accepted[dialogue_codes(self._dialogues(X, None), len(pd.DataFrame(X)))[0]]
+        return final_step(self.estimator_).labels_of(accepted)
 
     def evaluate(self, X: Any, y: ArrayLike, dialogues: Any = None) -> dict[str, float]:
         """Return the error rates of whole dialogues, and how often they asked again.
@@ -277,7 +282,7 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         self._check_dialogues(dialogues)
         check_consistent_length(X, y)
         results, rows = self._play(X, dialogues)
-        truth = _dialogue_truth(client_mask(y, self.client_label_, "y"), rows)
+        truth = dialogue_truth(client_mask(y, self.client_label_, "y"), rows)
         far, frr = (
             rate(truth, results["decision"]) for rate in (false_accept_rate, false_reject_rate)
         )
@@ -301,12 +306,3 @@ class Reacquisition(MetaEstimatorMixin, BaseEstimator):
         """Begin a live dialogue."""
         check_is_fitted(self, "estimator_")
         return Dialogue(self)
-
-
-def _dialogue_truth(is_client: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    truth = is_client[rows[:, 0]]
-    if ((is_client[rows] != truth[:, None]) & (rows >= 0)).any():
-        raise ValueError(
-            "A dialogue mixes client and impostor rows; key dialogues by voice and claim."
-        )
-    return truth

@@ -14,11 +14,11 @@ from sklearn.utils import Tags, assert_all_finite, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from skqm.evidence._columns import Columns, Evidence, encode, find_categories
+from skqm.evidence._columns import Columns, Evidence, encode, find_categories, holds_objects
 from skqm.evidence._trials import Trials, joined, separations
 from skqm.metrics import half_total_error_rate
 from skqm.utils._distribution import check_weights
-from skqm.utils._labels import binary_labels, stated_client
+from skqm.utils._labels import binary_labels, may_be_codes, stated_client
 from skqm.utils._parallel import slices
 from skqm.utils._score_column import named_score, score_positions
 from skqm.utils._validation import check_array, column_or_1d, validate_data
@@ -146,6 +146,14 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._separations = of_second_class * [[self._client_sign], [1]]
         if self.score_column is None and not named_score(self._columns.names):
             self._check_default_score()
+        strength, error = self._separations[:, 0]
+        if strength < -4 * error and may_be_codes(y, self.classes_):
+            raise ValueError(
+                f"Clients (pos_label={self.pos_label!r}) score worse than impostors. If "
+                "scikit-learn has encoded the labels as 0 and 1, pos_label no longer means what it "
+                "did: leave it out, or label the trials True and False. For distances, pass "
+                "greater_is_better=False."
+            )
         if (self._separations[0, : len(self.score_positions_)] < 0).any():
             warnings.warn(
                 f"Clients (label {self.client_label_!r}) score worse than impostors on average. "
@@ -174,7 +182,7 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         self, X: Any, categorical: list[int], categories: list[list[Any]], *, reset: bool
     ) -> np.ndarray:
         options = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
-        if not categorical:
+        if not categorical and not holds_objects(X):
             return validate_data(self, X, reset=reset, **options)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return check_array(encode(X, categorical, categories), input_name="X", **options)

@@ -71,12 +71,18 @@ class Columns:
         )
 
 
+def holds_objects(X: Any) -> bool:
+    """Whether `X` is a table with cells that need not be numbers."""
+    if isinstance(X, pd.DataFrame):
+        return any(dtype.kind in "OUT" for dtype in X.dtypes)
+    array = np.asarray(X)
+    return array.ndim == 2 and array.dtype.kind in "OUT"
+
+
 def find_categories(X: Any) -> dict[int, list[Any]]:
     """Return the sorted categories of each text or categorical column, by its position."""
-    if not isinstance(X, pd.DataFrame):
-        array = np.asarray(X)
-        if array.ndim != 2 or array.dtype.kind not in "OUT":
-            return {}
+    if not holds_objects(X):
+        return {}
     found = {}
     for position, (name, column) in enumerate(_as_frame(X).items()):
         if column.dtype == "category" or _holds_words(name, column):
@@ -91,9 +97,10 @@ def find_categories(X: Any) -> dict[int, list[Any]]:
 
 def encode(X: Any, positions: list[int], categories: list[list[Any]]) -> Any:
     """Return a table with the code of each category in its place."""
-    if not positions:
-        return X
     table = _as_frame(X).copy(deep=False)
+    for position, (_, column) in enumerate(table.items()):
+        if column.dtype.kind == "O" and position not in positions:
+            table.isetitem(position, column.to_numpy(object, na_value=np.nan))
     for position, known in zip(positions, categories, strict=True):
         indices, values = pd.factorize(table.iloc[:, position])
         codes = {category: code for code, category in enumerate(known)}
@@ -108,8 +115,10 @@ def _as_frame(X: Any) -> pd.DataFrame:
 
 
 def _holds_words(name: Any, column: pd.Series) -> bool:
-    if column.dtype.kind not in "OU" or not any(isinstance(value, str) for value in column):
+    if column.dtype.kind not in "OU":
         return False
+    if not any(isinstance(value, str) for value in column):
+        return bool(column.isna().all())  # words may come later
     values = column.dropna().drop_duplicates()
     words = values[pd.to_numeric(values, errors="coerce").isna() & (values != "nan")].tolist()
     if words and len(values) - len(words) > _MAX_NUMERALS:

@@ -14,6 +14,7 @@ from skqm.utils._distribution import Distribution, separation
 from skqm.utils._missing import column_range, known_values
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, with evenly spread bits
+_NOISE_BITS = 20  # of a float; a scaler before us rounds them differently for another row order
 _ROWS_TO_COMPARE = 1000  # of each class; a separation's standard error is then 0.03
 
 
@@ -130,7 +131,7 @@ def _hashes(table: Evidence, rows: np.ndarray) -> np.ndarray:
             values *= -1
         values += 0.0  # zero has two patterns of bits, and NaN many
         values[gaps] = np.inf
-        hashes ^= values.view(np.uint64)
+        hashes ^= (values.view(np.uint64) + (1 << _NOISE_BITS - 1)) >> _NOISE_BITS
         hashes *= _MIXER
         hashes.byteswap(inplace=True)
     table_hashes[rows] = hashes

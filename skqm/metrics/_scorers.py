@@ -21,8 +21,15 @@ from skqm.utils._pipelines import final_input
 
 
 def client_of(estimator: Any) -> Any:
-    """Return the label that a fitted classifier takes for the client, which skqm's declare."""
-    return client_label(estimator.classes_, getattr(estimator, "client_label_", None))
+    """Return the label that a fitted classifier takes for the client.
+
+    skqm's declare it. Another library's may wrap some of them, whose `pos_label` then holds.
+    """
+    if (declared := getattr(estimator, "client_label_", None)) is not None:
+        return declared
+    params = estimator.get_params()
+    named = {value for name, value in params.items() if name.endswith("pos_label")} - {None}
+    return client_label(estimator.classes_, named.pop() if len(named) == 1 else None)
 
 
 def client_scores(estimator: Any, X: Any) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Likelihood ratios of trials that the calibrator has not seen."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,9 @@ def cross_val_log_ratios(
     0.2
     """
     check_consistent_length(X, y, groups, *(params or {}).values())
-    splitter = SpeakerKFold(cv or 5) if cv is None or isinstance(cv, int) else check_cv(cv)
+    splitter = (
+        SpeakerKFold(int(cv or 5)) if cv is None or isinstance(cv, Integral) else check_cv(cv)
+    )
     folds = [(train, test) for train, test in splitter.split(X, y, groups) if len(test)]
     if not folds or np.bincount(np.concatenate([test for _, test in folds])).max() > 1:
         raise ValueError(f"cv={cv!r} must test some trials, and none of them twice.")

@@ -7,14 +7,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import ClassifierTags, Tags
-from sklearn.utils.validation import validate_data
 
+from skqm.evidence._columns import find_categories
 from skqm.metrics._error_rates import outcomes
 from skqm.metrics._roc import split_classes
 from skqm.metrics._thresholds import fit_threshold
 from skqm.utils._distribution import separation
 from skqm.utils._labels import binary_labels, stated_client
 from skqm.utils._score_column import score_positions
+from skqm.utils._validation import column_or_1d, validate_data
 
 
 class OutcomeSampler(BaseEstimator):
@@ -82,17 +83,26 @@ class OutcomeSampler(BaseEstimator):
         table, outcome = self.sampler_.fit_resample(table, outcome)
         labels = self._outcome_labels[outcome]
         return (
-            pd.DataFrame(table, columns=X.columns) if isinstance(X, pd.DataFrame) else table,
+            pd.DataFrame(table, columns=X.columns).infer_objects()
+            if isinstance(X, pd.DataFrame)
+            else table,
             pd.Series(labels, name=y.name) if isinstance(y, pd.Series) else labels,
         )
 
     def _outcomes(self, X: Any, given: Any) -> tuple[np.ndarray, np.ndarray]:
-        table, y = validate_data(self, X, given, dtype=np.float64, ensure_all_finite="allow-nan")
+        if find_categories(X):  # they pass through, to a sampler that only picks rows
+            validate_data(self, X, skip_check_array=True)
+            table, y = pd.DataFrame(X).to_numpy(object, na_value=np.nan), column_or_1d(given)
+        else:
+            table, y = validate_data(
+                self, X, given, dtype=np.float64, ensure_all_finite="allow-nan"
+            )
         labels = binary_labels(y)
         names = getattr(self, "feature_names_in_", range(table.shape[1]))
         position = score_positions(self.score_column, names)[0]
-        scored, sign = ~np.isnan(table[:, position]), 1 if self.greater_is_better else -1
-        score, y = sign * table[scored, position], y[scored]
+        score, sign = table[:, position].astype(float), 1 if self.greater_is_better else -1
+        scored = ~np.isnan(score)
+        score, y = sign * score[scored], y[scored]
         client = stated_client(given, labels, self.pos_label)
         if client is None:
             client = labels[int(separation(*split_classes(y == labels[1], score)) >= 0)]

@@ -1,5 +1,6 @@
 """The one place that says which label is the client."""
 
+import os
 import re
 from typing import Any
 
@@ -45,24 +46,25 @@ def stated_client(y: Any, labels: np.ndarray, pos_label: Any) -> Any:
     to estimators in place of any labels, in sorted order, which makes "client" the 0.
     """
     pair = labels.tolist()
-    if (
-        pos_label not in pair
-        and isinstance(y, np.ndarray)
-        and y.dtype == np.intp
-        and pair == [0, 1]
-    ):
+    if pos_label not in pair and may_be_codes(y, labels):
         return None
     return _self_evident_client(pair) if pos_label is None else client_label(labels, pos_label)
 
 
+def may_be_codes(y: Any, labels: np.ndarray) -> bool:
+    """Whether `y` looks like what scikit-learn makes of two labels when it encodes them."""
+    return isinstance(y, np.ndarray) and y.dtype == np.intp and labels.tolist() == [0, 1]
+
+
 def _self_evident_client(pair: list[Any]) -> Any:
-    if not isinstance(pair[0], str):
+    if not isinstance(pair[0], str | bytes):
         return pair[1]
-    numbers = pd.to_numeric(pd.Series(pair, dtype=object), errors="coerce").to_numpy(float)
+    words = [os.fsdecode(label) for label in pair]
+    numbers = pd.to_numeric(pd.Series(words, dtype=object), errors="coerce").to_numpy(float)
     if not np.isnan(numbers).any():
         return pair[numbers.argmax()]
     first, second = (
-        (word in CLIENT_WORDS) - (word in IMPOSTOR_WORDS) for word in map(plain_name, pair)
+        (word in CLIENT_WORDS) - (word in IMPOSTOR_WORDS) for word in map(plain_name, words)
     )
     return None if first == second else pair[second > first]
 

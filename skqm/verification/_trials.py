@@ -101,10 +101,10 @@ def fitted_verifier(estimator: Any) -> Verifier:
 
 def features_of(estimator: Any, recordings: np.ndarray) -> np.ndarray:
     """Run recordings through a fitted verifier's front end, and return their matrices."""
-    takes_table = len(steps_of(estimator)) > 1 and reading_of(estimator, recordings) is None
-    verifier, features = final_input(
-        estimator, np.stack(list(recordings)) if takes_table else recordings
-    )
+    # Another library's first step expects vectors of one length as a table.
+    is_foreign = len(steps_of(estimator)) > 1 and audio_input_of(estimator) is None
+    X = np.stack(list(recordings)) if is_foreign and _common_size(recordings) else recordings
+    verifier, features = final_input(estimator, X)
     return verifier.matrices(features)
 
 
@@ -116,11 +116,14 @@ def reading_of(estimator: Any, recordings: np.ndarray) -> AudioInput | None:
     """
     if declared := audio_input_of(estimator):
         return declared
-    if len(steps_of(estimator)) == 1:
-        return None
-    shapes = {() if isinstance(each, FILE_TYPES) else np.shape(each) for each in recordings}
-    are_embeddings = len(shapes) == 1 and 0 < math.prod(shape := shapes.pop()) <= MAX_DIMENSIONS
-    return None if are_embeddings and shape else AudioInput()
+    takes_features = len(steps_of(estimator)) == 1 or 0 < _common_size(recordings) <= MAX_DIMENSIONS
+    return None if takes_features else AudioInput()
+
+
+def _common_size(recordings: np.ndarray) -> int:
+    """Return the number of values in each recording, or 0 if they differ in shape or are files."""
+    shapes = {(0,) if isinstance(each, FILE_TYPES) else np.shape(each) for each in recordings}
+    return math.prod(shapes.pop()) if len(shapes) == 1 else 0
 
 
 def claims_and_recordings(X: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ from skqm import (
     VerificationScore,
 )
 from skqm.audio import NoSpeechWarning
-from skqm.metrics import cllr
+from skqm.metrics import cllr, neg_hter_scorer
 
 
 def make_dialogues(n_dialogues=1500, correlation=0.5, seed=0):
@@ -187,9 +187,9 @@ def test_errors():
         Reacquisition().fit(X, y).start().present(X[:2])
 
 
-def search_budget(policy, X, y, ids, **options):
+def search_budget(policy, X, y, ids, scoring=None, **options):
     search = GridSearchCV(
-        policy, {"budget": [0.0, 0.3, 1.0]}, cv=GroupKFold(3), error_score="raise"
+        policy, {"budget": [0.0, 0.3, 1.0]}, cv=GroupKFold(3), scoring=scoring, error_score="raise"
     )
     return search.fit(X, y, groups=ids, **options).cv_results_["mean_test_score"]
 
@@ -206,6 +206,8 @@ def test_a_search_ranks_budgets_or_refuses():
     )
     np.testing.assert_array_equal(by_column, routed)
     assert routed[0] + 0.01 < routed[1]
+    scored = search_budget(policy, X.assign(call=ids), y, ids, scoring=neg_hter_scorer)
+    np.testing.assert_allclose(1 + scored, routed)
 
 
 def test_dialogue_columns_are_no_evidence():

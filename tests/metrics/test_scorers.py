@@ -8,7 +8,12 @@ import pytest
 from sklearn import config_context
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+    cross_validate,
+)
 
 from skqm import BNReliability, QualityCalibrator, metrics
 
@@ -103,3 +108,19 @@ def test_reliable_is_boolean_in_a_dataframe(data):
     for table in (model.fit_transform(X, y), model.transform(X)):
         assert table["reliable"].dtype == bool
         assert (table[~table["reliable"]]["confidence"] < 0.5).all()
+
+
+def test_a_wrapped_estimator_names_the_client(data):
+    X, y, _ = data
+    plain, turned = (
+        FixedThresholdClassifier(QualityCalibrator(pos_label=client)).fit(X, labels)
+        for client, labels in ((None, y), (0, 1 - y))
+    )
+    assert metrics.neg_far_scorer(turned, X, 1 - y) == metrics.neg_far_scorer(plain, X, y)
+
+
+def test_labels_as_bytes(data):
+    X, y, _ = data
+    assert metrics.cllr(np.where(y, b"client", b"impostor"), X["score"]) == metrics.cllr(
+        y, X["score"]
+    )
