@@ -10,6 +10,7 @@ from . import (
     model_selection,
     plots,
     quality,
+    system,
     verification,
 )
 from .confidence import (
@@ -24,6 +25,7 @@ from .decision import BoostedTreeClassifier, C45Classifier, QualityCalibrator, S
 from .features import MFCC, Embedding, SpeakerEncoder, SubbandCentroids
 from .model_selection import OutcomeSampler, SpeakerKFold
 from .quality import CenterBin, EnergySNR, EntropySNR, Kurtosis, Skewness, SpeechQuality
+from .system import VerificationSystem
 from .verification import (
     CohortEvidence,
     CosineVerifier,
@@ -61,6 +63,7 @@ __all__ = [
     "SpeechQuality",
     "SubbandCentroids",
     "VerificationScore",
+    "VerificationSystem",
     "audio",
     "confidence",
     "datasets",
@@ -72,5 +75,6 @@ __all__ = [
     "model_selection",
     "plots",
     "quality",
+    "system",
     "verification",
 ]

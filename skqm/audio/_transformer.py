@@ -62,7 +62,8 @@ class RecordingTransformer(Saveable, TransformerMixin, BaseEstimator, ABC):
     A subclass writes `analyze` and `_columns`.
     """
 
-    _preferred_workers, _chunk_size = "processes", 32
+    preferred_workers, chunk_size = "processes", 32
+    is_neural = False  # whether using it means having the neural models at hand
 
     def __init__(
         self,
@@ -122,18 +123,35 @@ class RecordingTransformer(Saveable, TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_recordings, n_columns)
             NaN where a recording holds no speech.
         """
+        rows, inverse, names = self.analyze_all(X)
+        blank = [
+            name
+            for row, name in zip(rows, names, strict=True)
+            if name and (row is None or (row.dtype != object and np.isnan(row).any()))
+        ]
+        if blank:
+            listed = ", ".join(blank[:5]) + (", ..." if len(blank) > 5 else "")
+            message = f"No speech was found in {len(blank)} recording(s), which gave NaN: {listed}"
+            warnings.warn(message, NoSpeechWarning, stacklevel=3)
+        return self.stack(rows)[inverse]
+
+    def analyze_all(self, X: Any) -> tuple[list[np.ndarray | None], np.ndarray, list[str]]:
+        """Return `analyze` of each distinct recording, each row's index among those, and names.
+
+        A recording that `on_error` lets go unread has an empty name.
+        """
         self.check_params()
         recordings = self._recordings(X, reset=False)
         first, inverse = distinct_cells(recordings)
-        rows, failures, blank = [], [], []
-        for index, (row, failure) in zip(first, self._analyze_all(recordings, first), strict=True):
-            rows.append(row)
-            if failure:
-                failures.append(failure)
-            elif row is None or (row.dtype != object and np.isnan(row).any()):
-                blank.append(recording_name(recordings[index], index))
-        _warn(failures, blank)
-        return self.stack(rows)[inverse]
+        rows, errors = zip(*self._analyze_in_chunks(recordings, first), strict=True)
+        if failures := list(filter(None, errors)):
+            heading = f"{len(failures)} recording(s) could not be read and gave NaN:"
+            warnings.warn("\n".join([heading, *failures]), BadRecordingWarning, stacklevel=4)
+        names = [
+            "" if error else recording_name(recordings[index], index)
+            for index, error in zip(first, errors, strict=True)
+        ]
+        return list(rows), inverse, names
 
     def stack(self, rows: Sequence[np.ndarray | None]) -> np.ndarray:
         """Return the results of `analyze` as a table, with NaN for None."""
@@ -145,14 +163,14 @@ class RecordingTransformer(Saveable, TransformerMixin, BaseEstimator, ABC):
         blank = np.full_like(found[0], np.nan)
         return np.stack([blank if row is None else row for row in rows])
 
-    def _analyze_all(self, recordings: np.ndarray, indices: np.ndarray) -> Iterable[Result]:
+    def _analyze_in_chunks(self, recordings: np.ndarray, indices: np.ndarray) -> Iterable[Result]:
         recordings = recordings[indices]
         n_jobs = effective_n_jobs(self.n_jobs) if len(indices) > 1 else 1
         if n_jobs > 1:  # a reused worker is still in the folder where it started
             recordings = object_column([with_absolute_path(each) for each in recordings])
-        size = min(self._chunk_size, math.ceil(len(indices) / n_jobs))
+        size = min(self.chunk_size, math.ceil(len(indices) / n_jobs))
         chunks = ((recordings[part], indices[part]) for part in slices(len(indices), size))
-        results = map_chunks(self._analyze_chunk, chunks, n_jobs, self._preferred_workers)
+        results = map_chunks(self._analyze_chunk, chunks, n_jobs, self.preferred_workers)
         rows = chain.from_iterable(results)
         return tqdm(rows, type(self).__name__, len(indices), leave=False, disable=not self.verbose)
 
@@ -198,6 +216,10 @@ class RecordingTransformer(Saveable, TransformerMixin, BaseEstimator, ABC):
             forget_columns(self)
         return cells
 
+    def signature(self) -> np.ndarray | None:
+        """Return what this front end is recognized by, if its parameters do not say it all."""
+        return None
+
     def export_params(self) -> dict[str, Any]:
         """Return the parameters to save."""
         return super().export_params() | {"detector": detector_name(self.detector)}
@@ -230,13 +252,3 @@ def _own_input(step: Any) -> AudioInput | None:
 @_declared_input.register(FeatureUnion)
 def _input_of_parts(step: Any) -> AudioInput | None:
     return next(filter(None, (audio_input_of(part) for _, part in step.transformer_list)), None)
-
-
-def _warn(failures: list[str], blank: list[str]) -> None:
-    if failures:
-        heading = f"{len(failures)} recording(s) could not be read and gave NaN:"
-        warnings.warn("\n".join([heading, *failures]), BadRecordingWarning, stacklevel=4)
-    if blank:
-        names = ", ".join(blank[:5]) + (", ..." if len(blank) > 5 else "")
-        message = f"No speech was found in {len(blank)} recording(s), which gave NaN: {names}"
-        warnings.warn(message, NoSpeechWarning, stacklevel=4)

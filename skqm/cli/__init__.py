@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -18,7 +19,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = _show_warning
             # Imported only now, so that --help does not wait for scikit-learn.
-            status = import_module(f"skqm.cli._{arguments.command}").run(arguments)
+            status = import_module(f"skqm.cli._{arguments.module or arguments.command}").run(
+                arguments
+            )
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(
@@ -27,9 +30,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (OSError, TypeError, ValueError) as error:
         print(f"skqm: error: {in_flags(str(error))}", file=sys.stderr)
-        return 1
+        return arguments.error_status
     except KeyboardInterrupt:
         return 130
+    except Exception:  # left alone, it would exit with 1, which scripts take for a rejection
+        traceback.print_exc()
+        return arguments.error_status
     return status
 
 

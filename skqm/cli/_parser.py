@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
 from skqm import __version__
+from skqm.cli._system_parser import SYSTEM_COMMANDS, add_degradation_options
 
 EXPERIMENTS = {
     "hter": "quality paper, Table 4",
@@ -15,6 +16,7 @@ EXPERIMENTS = {
     "reacquisition": "reliability paper, Fig. 7",
     "calibration": "likelihood ratios from all evidence",
     "robustness": "few, useless and unheard data",
+    "sessions": "the neural system against WeSpeaker's recipe; from audio only if named",
 }
 _OPTIONS = (
     "channel|columns|trial_columns|format|impostors|utt2spk|speaker_pattern|speaker_level"
@@ -39,8 +41,10 @@ def build_parser() -> ArgumentParser:
         description="Tell when a speaker verifier can be trusted, and make it err less.",
     )
     parser.add_argument("--version", action="version", version=f"skqm {__version__}")
+    parser.set_defaults(module=None, error_status=1)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary, add_options in (
+        *SYSTEM_COMMANDS,
         ("reproduce", "print the papers' tables beside ours, and draw the figures", _reproduce),
         ("quality", "write a CSV of quality measures for audio files", _quality),
         ("score", "enroll speakers, score trials and write the evidence", _score),
@@ -62,14 +66,7 @@ def _reproduce(parser: ArgumentParser) -> None:
     add("names", nargs="*", metavar="NAME", type=_experiment, help=f"by default all of: {listed}")
     add("--corpus", type=Path, help="start from this audio, not from the shipped tables")
     add("--speaker-level", type=int, help="which folder level of the corpus names the speaker")
-    add(
-        "--noise",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="more noise to test on; repeatable",
-    )
+    add_degradation_options(parser)
     add(
         "--out",
         type=Path,

@@ -10,6 +10,7 @@ from skqm.experiments import (
     _hter,
     _reacquisition,
     _robustness,
+    _sessions,
     _signals,
 )
 from skqm.experiments._study import Study
@@ -25,6 +26,7 @@ _RUNS = {
     "reacquisition": _reacquisition.run,
     "calibration": _calibration.run,
     "robustness": _robustness.run,
+    "sessions": _sessions.run,
 }
 
 
@@ -45,6 +47,10 @@ def run(arguments: Namespace) -> int:
             arguments.sample_rate,
             arguments.jobs,
             sys.stderr.isatty(),
+            # Only on request, since it needs the neural models.
+            corpus if "sessions" in arguments.names else None,
+            arguments.babble,
+            arguments.rooms,
         )
         for seed in seeds
     ]
@@ -68,7 +74,7 @@ def run(arguments: Namespace) -> int:
             f"Figures are means over seeds {seeds[0]}-{seeds[-1]}, and so are the ends of one "
             "run's intervals."
         )
-    publish(notes, arguments.out)
+    publish(notes[arguments.names == ["sessions"] :], arguments.out)
     for name in arguments.names or _RUNS:
         publish(averaged([_RUNS[name](study) for study in studies]), arguments.out)
     print(f"Tables and figures are in {arguments.out}")

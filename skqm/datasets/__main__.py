@@ -1,17 +1,46 @@
-"""Regenerate the shipped tables: `python -m skqm.datasets CORPUS FOLDER`."""
+"""Regenerate the shipped tables, or with --sessions one corpus's shipped embeddings."""
 
 import sys
+from argparse import ArgumentParser
 from pathlib import Path
 
 from skqm.datasets import build_trials
 from skqm.datasets._protocols import PROTOCOLS
+from skqm.datasets._sessions import build_presentations, write_presentations
 from skqm.datasets._storage import write_trials
+from skqm.io import find_audio, read_corpus
 from skqm.quality import MEASURES
+from skqm.system._training import read_noises
 
-if __name__ == "__main__":
-    corpus, folder = sys.argv[1:]
+
+def main() -> None:
+    parser = ArgumentParser("python -m skqm.datasets", description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--sessions", nargs=4, type=Path, metavar=("BABBLE", "NOISE", "SOUNDS", "ROOMS")
+    )
+    parser.add_argument("--min-seconds", type=float, default=4.0)
+    arguments = parser.parse_args()
+    corpus, verbose = read_corpus(arguments.corpus), sys.stderr.isatty()
+    if arguments.sessions:
+        babble, *noises, rooms = arguments.sessions
+        presentations = build_presentations(
+            corpus,
+            read_noises(noises, babble, 0),
+            find_audio(rooms),
+            min_seconds=arguments.min_seconds,
+            n_jobs=-1,
+            verbose=verbose,
+        )
+        write_presentations(presentations, arguments.folder / f"{arguments.corpus.name}.npz")
+        return
     for protocol in PROTOCOLS:
-        trials = build_trials(corpus, protocol, n_jobs=-1, verbose=sys.stderr.isatty())
+        trials = build_trials(corpus, protocol, n_jobs=-1, verbose=verbose)
         if protocol == "clean_centroids":  # only its measures are studied, and space is short
             trials = trials.loc[:, : MEASURES[-1]]
-        write_trials(trials, Path(folder) / f"{protocol}.npz")
+        write_trials(trials, arguments.folder / f"{protocol}.npz")
+
+
+if __name__ == "__main__":
+    main()

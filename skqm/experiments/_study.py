@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from skqm.audio import make_babble, read_audio
 from skqm.datasets import build_trials, load_trials
+from skqm.io import find_audio
 from skqm.model_selection import SpeakerKFold
 from skqm.report import N_FOLDS
 
@@ -28,6 +29,9 @@ class Study:
     sample_rate: int = 16000
     n_jobs: int | None = None
     verbose: bool = False
+    sessions_corpus: pd.DataFrame | None = None
+    babble: Path | None = None
+    rooms: Path | None = None
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def trials(self, protocol: str) -> pd.DataFrame:
@@ -73,7 +77,7 @@ class Study:
         voices = [takes[:10].tolist() for _, takes in talkers.groupby("speaker")["recording"]]
         babble = make_babble(voices, sample_rate=self.sample_rate, random_state=self.seed)
         return {name: babble} | {
-            path.stem: read_audio(path, self.sample_rate) for path in self.noises
+            path.stem: np.concatenate(list(self.read(find_audio(path)))) for path in self.noises
         }
 
 

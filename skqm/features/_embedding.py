@@ -8,7 +8,6 @@ import numpy as np
 from skqm.audio._analysis import Analysis, Detector
 from skqm.audio._transformer import RecordingTransformer
 from skqm.audio._voices import probe_signal
-from skqm.persistence import MismatchError
 
 _SAME_ENCODER = 0.9  # a cosine; exports and runtimes of one model differ far less
 
@@ -80,8 +79,11 @@ class Embedding(RecordingTransformer):
             raise TypeError(f"function={self.function!r} must turn a signal into a vector.")
 
     def _columns(self) -> Sequence[str]:
-        # Only the function knows its length.
-        return embedding_names(len(self._embed(probe_signal(2.0, self.sample_rate))))
+        return embedding_names(len(self.signature()))  # only the function knows its length
+
+    def signature(self) -> np.ndarray:
+        """Return the embedding of a fixed synthetic signal, by which an encoder is recognized."""
+        return self._embed(probe_signal(4.0, self.sample_rate))
 
     def analyze(self, analysis: Analysis) -> np.ndarray | None:
         """Return the embedding of one recording, or None without speech."""
@@ -100,11 +102,14 @@ def embedding_names(length: int) -> list[str]:
     return [f"embedding{index}" for index in range(length)]
 
 
-def check_signature(found: np.ndarray, expected: np.ndarray) -> None:
-    """Raise unless two encoders' embeddings of one signal show them to be the same encoder."""
-    lengths = np.linalg.norm(found) * np.linalg.norm(expected)
-    if found.shape != expected.shape or not found @ expected >= _SAME_ENCODER * lengths:
-        raise MismatchError(
-            "it was made with another encoder, whose embeddings cannot be compared with this "
-            "one's. Use the same model file."
+def check_signature(found: np.ndarray | None, saved: np.ndarray, path: Any) -> None:
+    """Raise unless two embeddings of the fixed signal show their encoders to be the same."""
+    if (
+        found is None
+        or found.shape != saved.shape
+        or not found @ saved >= _SAME_ENCODER * np.linalg.norm(found) * np.linalg.norm(saved)
+    ):
+        raise ValueError(
+            f"{path} was made with another encoder, whose embeddings cannot be compared with this "
+            "one's. Use the same model."
         )

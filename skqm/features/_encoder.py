@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import soxr
@@ -15,7 +15,7 @@ from skqm.audio._frames import Frames
 from skqm.audio._models import ENCODER, load_model, model_path, own_model_path
 from skqm.audio._transformer import RecordingTransformer
 from skqm.audio._voices import probe_signal
-from skqm.features._embedding import check_signature, embedding_names
+from skqm.features._embedding import embedding_names
 from skqm.features._filter_banks import kaldi_filter_banks
 from skqm.utils._params import check_option
 
@@ -71,7 +71,8 @@ class SpeakerEncoder(RecordingTransformer):
     """
 
     # onnxruntime releases the interpreter's lock, and threads share one copy of the model.
-    _preferred_workers, _chunk_size = "threads", 4
+    preferred_workers, chunk_size = "threads", 4
+    is_neural = True
 
     def __init__(
         self,
@@ -109,15 +110,6 @@ class SpeakerEncoder(RecordingTransformer):
     def export_params(self) -> dict[str, Any]:
         """Return the parameters to save, with the model's file name but not its folder."""
         return super().export_params() | {"model": self.model and Path(self.model).name}
-
-    def export_state(self) -> dict[str, Any]:
-        """Return what the encoder is recognized by."""
-        return {"signature": self.signature()}
-
-    def restore_state(self, state: dict[str, Any]) -> Self:
-        """Check that the model at hand computes what the saved one did."""
-        check_signature(self.signature(), state["signature"])
-        return self
 
     def _columns(self) -> Sequence[str]:
         return embedding_names(len(self.signature()))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from skqm.audio._read import AUDIO_SUFFIXES
+from skqm.audio._read import AUDIO_SUFFIXES, Segment
 from skqm.io._genders import read_genders
 from skqm.io._kaldi import read_data_folder
 from skqm.io._text import FilePath
@@ -41,7 +41,9 @@ def read_corpus(folder: FilePath, *, speaker_level: int | None = None) -> pd.Dat
     DataFrame
         A row for each recording, sorted by speaker and then by utterance, with the columns
         `speaker` (text), `recording` (an absolute path, or a `Segment` for Kaldi's segments),
-        `utterance` (Kaldi's id, else the path below `folder`) and `gender` ("m", "f" or missing).
+        `utterance` (Kaldi's id, else the path below `folder`), `gender` ("m", "f" or missing) and
+        `session`. That is the folder below the speaker's, such as LibriSpeech's chapter or
+        VoxCeleb's video, or the file that Kaldi's segments are cut from; else it is missing.
     """
     folder = Path(os.path.abspath(folder))  # noqa: PTH100  Links keep their names.
     if not folder.is_dir():
@@ -98,7 +100,10 @@ def _from_kaldi(folders: list[Path]) -> pd.DataFrame:
     for folder in folders:
         part = pd.DataFrame(read_data_folder(folder), columns=_COLUMNS)
         genders = read_genders(folder, set(part["speaker"]))
-        parts[str(folder)] = part.assign(gender=[genders.get(name) for name in part["speaker"]])
+        parts[str(folder)] = part.assign(
+            gender=[genders.get(name) for name in part["speaker"]],
+            session=list(map(_kaldi_session, part["speaker"], part["recording"])),
+        )
     corpus = pd.concat(parts)
     repeated = corpus["utterance"][corpus["utterance"].duplicated()]
     if len(repeated):
@@ -124,7 +129,23 @@ def _from_tree(folder: Path, level: int | None) -> pd.DataFrame:
     if all(_TIMIT.search(file.as_posix()) for file in files):
         genders = {file.parent.name: file.parent.name[0].lower() for file in files} | genders
     rows = zip(speakers, map(str, files), map(Path.as_posix, relative), strict=True)
-    return pd.DataFrame(rows, columns=_COLUMNS).assign(gender=list(map(genders.get, speakers)))
+    return pd.DataFrame(rows, columns=_COLUMNS).assign(
+        gender=list(map(genders.get, speakers)), session=list(map(_session, speakers, files))
+    )
+
+
+def _session(speaker: str, file: Path) -> str | None:
+    """Return the folder below the speaker's on the way to a file, if there is one."""
+    folders = file.parts[-2::-1]
+    depth = folders.index(speaker) if speaker in folders else 0
+    return folders[depth - 1] if depth else None
+
+
+def _kaldi_session(speaker: str, recording: str | Segment) -> str | None:
+    if isinstance(recording, Segment):
+        return str(recording.path)
+    file = Path(recording).absolute()
+    return _session(speaker, file) if _known_speakers([file]) == [speaker] else None
 
 
 def _known_speakers(files: list[Path]) -> list[str] | None:

@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.pipeline import make_pipeline
 
 from skqm.features import MFCC, SpeakerEncoder, SubbandCentroids
+from skqm.features._embedding import check_signature
 from skqm.persistence import read_archive, write_archive
 from skqm.utils._pipelines import steps_of
 from skqm.verification import CosineVerifier, GMMUBMVerifier
@@ -28,7 +29,9 @@ def save_verifier(verifier: Any, path: str | os.PathLike[str]) -> None:
     path : str or path
     """
     steps = [*steps_of(verifier)[:-1], fitted_verifier(verifier)]
-    write_archive(path, {"verifier": steps}, _CLASSES)
+    encoders = [step for step in steps if type(step) is SpeakerEncoder]
+    content = {"steps": steps, "signature": encoders[0].signature() if encoders else None}
+    write_archive(path, {"verifier": content}, _CLASSES)
 
 
 def load_verifier(path: str | os.PathLike[str]) -> Any:
@@ -38,5 +41,8 @@ def load_verifier(path: str | os.PathLike[str]) -> Any:
     -------
     Pipeline, or the bare verifier if it was saved without a front end
     """
-    steps = read_archive(path, "verifier", _CLASSES)
+    content = read_archive(path, "verifier", _CLASSES)
+    steps = content["steps"]
+    if content["signature"] is not None:
+        check_signature(steps[0].signature(), content["signature"], path)
     return make_pipeline(*steps) if len(steps) > 1 else steps[0]

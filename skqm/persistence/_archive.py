@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skqm.persistence._saveable import MismatchError, Saveable
+from skqm.persistence._saveable import Saveable
 from skqm.utils._atomic import replacing
 
 FORMAT, VERSION = "skqm-verifier", 2
@@ -56,13 +56,11 @@ def read_archive(
         )
     try:
         content = _from_version_1(header, arrays) if header["version"] == 1 else header["content"]
-        if kind not in content:
-            raise MismatchError(f"it holds a saved {', '.join(content)}, not a {kind}.")
-        return _unpack(content[kind], arrays, {each.__name__: each for each in classes})
-    except MismatchError as error:
-        raise ValueError(f"Cannot use {path}: {error}") from None
+        if kind in content:
+            return _unpack(content[kind], arrays, {each.__name__: each for each in classes})
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise _damaged(path, kind, error) from None
+    raise ValueError(f"{path} holds a saved {', '.join(content)}, not a {kind}.")
 
 
 def _damaged(path: Any, kind: str, error: Exception) -> ValueError:
@@ -109,4 +107,4 @@ def _from_version_1(header: dict[str, Any], arrays: Collection[str]) -> dict[str
     steps[-1]["state"] = {name: {"$array": name} for name in arrays} | {
         name: header[name] for name in ("speakers", "takes_matrices")
     }
-    return {"verifier": steps}
+    return {"verifier": {"steps": steps, "signature": None}}

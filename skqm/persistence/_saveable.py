@@ -3,10 +3,6 @@
 from typing import Any, Self
 
 
-class MismatchError(ValueError):
-    """A sound archive does not go with the encoder at hand."""
-
-
 class Saveable:
     """An estimator that exports itself as arrays, plain values and other such estimators."""
 

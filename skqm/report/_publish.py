@@ -60,7 +60,7 @@ def _render(frame: pd.DataFrame) -> str:
             continue
         digits = (
             3
-            if "Cllr" in name or "DCF" in name
+            if name.endswith(("Cllr", "DCF"))
             else 2
             if values.abs().max() < 2 or name in ("HTER", "EER")
             else 1

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from skqm.audio._recordings import distinct_cells
+from skqm.audio._recordings import distinct_cells, object_column
 from skqm.persistence import Saveable
 from skqm.utils._params import output_names
 from skqm.utils._validation import column_or_1d
@@ -57,6 +57,7 @@ class Verifier(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
     takes_matrices_: bool
     n_dimensions_: int
     world_version_: int
+    can_adapt = False  # whether it offers `adapted`
 
     @abstractmethod
     def _fit_world(self, matrices: np.ndarray) -> None:
@@ -245,6 +246,28 @@ class Verifier(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         """Check features, and return one matrix a recording; it is empty without speech."""
         check_is_fitted(self)
         return as_matrices(self, X, reset=False)
+
+    def statistics(self, matrices: np.ndarray) -> np.ndarray:
+        """Return a row for each recording with speech, such that a sum of rows makes a model.
+
+        So a speaker can be given more recordings without the earlier ones. By default a row is
+        a tuple of the recording's matrix, and sums join them.
+        """
+        return object_column([(matrix,) for matrix in matrices])
+
+    def models_from(self, statistics: np.ndarray) -> np.ndarray:
+        """Return one row of `models_` for each sum of `statistics`."""
+        return self._models([object_column(matrices) for matrices in statistics])
+
+    def adapted(self, statistics: np.ndarray) -> Self:
+        """Return a verifier without speakers, whose world has moved to a sum of `statistics`."""
+        moved = self.with_models(self.models_[:0].copy())
+        moved._adapt_world(statistics)
+        moved.world_version_ += 1
+        return moved
+
+    def _adapt_world(self, statistics: np.ndarray) -> None:
+        raise NotImplementedError
 
     def _export_world(self) -> dict[str, np.ndarray]:
         raise NotImplementedError

@@ -1,10 +1,17 @@
 """A verifier on embeddings."""
 
+from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 from skqm.verification._base import Verifier
+
+# Added to the speakers' spread in every direction, since new speakers also differ where the
+# training speakers did not. Less than this helped on the training corpus, and hurt on another.
+_BETWEEN = 2.0
 
 
 class CosineVerifier(Verifier):
@@ -20,6 +27,14 @@ class CosineVerifier(Verifier):
         Subtract the mean training embedding first, which sharpens most models' scores. With very
         few training speakers, turn it off.
 
+    whiten : bool, default=False
+        Learn from the training speakers which directions tell speakers apart. Embeddings are
+        brought to unit length and centered, then whitened by their covariance within speakers.
+        Directions in which the speakers then differ more get up to twice the variance of the
+        others. Train on dozens of speakers, each under the conditions that are to be ignored.
+    shrinkage : float, default=0.6
+        The share of the within-speaker covariance that is replaced by a multiple of the identity.
+
     Attributes
     ----------
     classes_ : ndarray of shape (n_speakers,)
@@ -27,6 +42,8 @@ class CosineVerifier(Verifier):
         Each speaker's unit vector.
     mean_, variances_ : ndarray of shape (n_dimensions,)
         The world model: one Gaussian over the training embeddings.
+    whitening_ : ndarray of shape (n_dimensions, n_dimensions), or None
+        The matrix that multiplies centered embeddings from the right.
 
     Examples
     --------
@@ -35,17 +52,53 @@ class CosineVerifier(Verifier):
     array([0.6, 0.8])
     """
 
-    def __init__(self, *, center: bool = True) -> None:
+    can_adapt = True
+
+    def __init__(
+        self, *, center: bool = True, whiten: bool = False, shrinkage: float = 0.6
+    ) -> None:
         self.center = center
+        self.whiten = whiten
+        self.shrinkage = shrinkage
+
+    def _embeddings(self, matrices: np.ndarray) -> np.ndarray:
+        embeddings = np.array(
+            [each[0] if len(each) == 1 else each.mean(axis=0) for each in matrices]
+        )
+        return _unit(embeddings) if self.whiten else embeddings
 
     def _fit_world(self, matrices: np.ndarray) -> None:
-        embeddings = _embeddings(matrices)
+        embeddings = self._embeddings(matrices)
         variances = embeddings.var(axis=0)
         self.mean_ = embeddings.mean(axis=0)
+        self.whitening_: np.ndarray | None = None
         self.variances_ = variances + (0.01 * variances.mean() or 1.0)
 
+    def _fit_speakers(self, speakers: list[np.ndarray]) -> None:
+        if self.whiten:
+            check_scalar(
+                self.shrinkage, "shrinkage", Real, min_val=0, max_val=1, include_boundaries="right"
+            )
+            groups = [self._embeddings(each).astype(float) - self.mean_ for each in speakers]
+            self.whitening_ = _whitening(groups, self.shrinkage).astype(self.mean_.dtype)
+
+    def _project(self, embeddings: np.ndarray) -> np.ndarray:
+        centered = (embeddings - self.center * self.mean_).astype(self.mean_.dtype)
+        return _unit(centered if self.whitening_ is None else centered @ self.whitening_)
+
     def _directions(self, matrices: np.ndarray) -> np.ndarray:
-        return _unit(_embeddings(matrices) - self.center * self.mean_).astype(self.mean_.dtype)
+        return self._project(self._embeddings(matrices))
+
+    def statistics(self, matrices: np.ndarray) -> np.ndarray:
+        """Return a count of 1 and the embedding for each recording."""
+        return np.insert(self._embeddings(matrices), 0, 1, axis=1)
+
+    def models_from(self, statistics: np.ndarray) -> np.ndarray:
+        """Return the direction of each mean embedding."""
+        return self._project(statistics[:, 1:] / statistics[:, :1])
+
+    def _adapt_world(self, statistics: np.ndarray) -> None:
+        self.mean_ = (statistics[1:] / statistics[0]).astype(self.mean_.dtype)
 
     def _models(self, speakers: list[np.ndarray]) -> np.ndarray:
         return _unit(np.array([self._directions(matrices).mean(axis=0) for matrices in speakers]))
@@ -59,21 +112,39 @@ class CosineVerifier(Verifier):
             for places, direction in zip(wanted, directions, strict=True)
         ]
 
-    def _export_world(self) -> dict[str, np.ndarray]:
-        return {"mean": self.mean_, "variances": self.variances_}
+    def _export_world(self) -> dict[str, Any]:
+        return {"mean": self.mean_, "variances": self.variances_, "whitening": self.whitening_}
 
     def _restore_world(self, state: dict[str, Any]) -> tuple[int, ...]:
         self.mean_, self.variances_ = state["mean"], state["variances"]
-        self.n_dimensions_ = len(self.mean_)
+        self.whitening_, self.n_dimensions_ = state.get("whitening"), len(self.mean_)
         return (self.n_dimensions_,)
 
     def _world_likelihood(self, matrix: np.ndarray) -> float:
-        squares = (matrix.mean(axis=0) - self.mean_) ** 2 / self.variances_
+        squares = (self._embeddings(matrix[None])[0] - self.mean_) ** 2 / self.variances_
         return float(-0.5 * (squares + np.log(2 * np.pi * self.variances_)).sum())
 
 
-def _embeddings(matrices: np.ndarray) -> np.ndarray:
-    return np.array([matrix[0] if len(matrix) == 1 else matrix.mean(axis=0) for matrix in matrices])
+def _whitening(speakers: list[np.ndarray], shrinkage: float) -> np.ndarray:
+    """Return the matrix of `whitening_`, given each speaker's centered embeddings."""
+    means = np.array([embeddings.mean(axis=0) for embeddings in speakers])
+    deviations = np.concatenate([each - mean for each, mean in zip(speakers, means, strict=True)])
+    if not deviations.any():
+        raise ValueError(
+            "whiten=True learns how a speaker's recordings differ, but no speaker has more than "
+            "1 sample. Give each speaker several."
+        )
+    within = _of_scatter(deviations, lambda spread: ((1 - shrinkage) * spread + shrinkage) ** -0.5)
+    between = _of_scatter(
+        _unit(means @ within), lambda spread: np.sqrt((spread + _BETWEEN) / (spread + 2 * _BETWEEN))
+    )
+    return within @ between
+
+
+def _of_scatter(vectors: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Apply a function to the eigenvalues of the vectors' scatter, scaled to average 1."""
+    spreads, axes = np.linalg.eigh(vectors.T @ vectors)
+    return axes * function(spreads.clip(0) / (spreads.mean() or 1.0)) @ axes.T
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

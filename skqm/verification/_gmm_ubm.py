@@ -1,5 +1,6 @@
 """The papers' verifier."""
 
+import copy
 import warnings
 from numbers import Integral, Real
 from typing import Any
@@ -67,6 +68,8 @@ class GMMUBMVerifier(Verifier):
     1.0
     """
 
+    can_adapt = True
+
     def __init__(
         self,
         n_components: int = 200,
@@ -130,9 +133,34 @@ class GMMUBMVerifier(Verifier):
         return ubm.fit(frames)
 
     def _models(self, speakers: list[np.ndarray]) -> np.ndarray:
-        world = (self._world, self.ubm_.means_, self.ubm_.covariances_, self.relevance_factor)
-        chunks = ((speakers[part], *world) for part in slices(len(speakers), 16))
-        return np.concatenate(list(map_chunks(_adapt, chunks, self.n_jobs)))
+        return self.models_from(self._pooled_statistics(speakers))
+
+    def _pooled_statistics(self, groups: Any) -> np.ndarray:
+        chunks = ((self._world, groups[part]) for part in slices(len(groups), 16))
+        return np.concatenate(list(map_chunks(_counts_and_sums, chunks, self.n_jobs)))
+
+    def statistics(self, matrices: np.ndarray) -> np.ndarray:
+        """Return for each recording and Gaussian the count and the sum of its frames."""
+        return self._pooled_statistics(matrices[:, None])
+
+    def _shifts(self, statistics: np.ndarray) -> np.ndarray:
+        """Return how far MAP adaptation moves each mean."""
+        counts, sums = statistics[..., :1], statistics[..., 1:]
+        return (sums - counts * self.ubm_.means_) / (counts + self.relevance_factor)
+
+    def models_from(self, statistics: np.ndarray) -> np.ndarray:
+        """Return for each speaker and Gaussian the `[1, x]` coefficients that adaptation adds."""
+        means, variances = self.ubm_.means_ - self._world.center, self.ubm_.covariances_
+        models = np.empty(statistics.shape, self._world.center.dtype)
+        for model, shifts in zip(models, map(self._shifts, statistics), strict=True):
+            model[:, 0] = -(shifts * (means + shifts / 2) / variances).sum(axis=1)
+            model[:, 1:] = shifts / variances
+        return models
+
+    def _adapt_world(self, statistics: np.ndarray) -> None:
+        ubm = copy.copy(self.ubm_)
+        ubm.means_ = ubm.means_ + self._shifts(statistics)
+        self._adopt(ubm, self._world.center.dtype)
 
     @property
     def means_(self) -> np.ndarray:
@@ -177,20 +205,9 @@ class GMMUBMVerifier(Verifier):
         return float(self._world.log_likelihoods(matrix).mean(dtype=np.float64))
 
 
-def _adapt(
-    speakers: list[np.ndarray],
-    world: Gaussians,
-    means: np.ndarray,
-    variances: np.ndarray,
-    relevance: float,
-) -> np.ndarray:
-    """Return for each speaker and Gaussian the `[1, x]` coefficients that adaptation adds."""
-    means = means - world.center
-    models = np.empty((len(speakers), len(means), 1 + means.shape[1]), world.center.dtype)
-    for model, matrices in zip(models, speakers, strict=True):
-        totals, _ = world.statistics(np.concatenate(matrices))
-        counts, sums = totals[:, :1], totals[:, 1 : model.shape[1]]
-        shifts = (sums - counts * means) / (counts + relevance)
-        model[:, 0] = -(shifts * (means + shifts / 2) / variances).sum(axis=1)
-        model[:, 1:] = shifts / variances
-    return models
+def _counts_and_sums(world: Gaussians, groups: Any) -> np.ndarray:
+    statistics = np.empty((len(groups), len(world.coefficients), 1 + len(world.center)))
+    for row, matrices in zip(statistics, groups, strict=True):
+        row[:] = world.statistics(np.concatenate(matrices))[0][:, : row.shape[1]]
+        row[:, 1:] += row[:, :1] * world.center  # so that they outlast a change of the world
+    return statistics

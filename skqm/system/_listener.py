@@ -1,0 +1,121 @@
+"""One pass over a recording for all that the system needs of it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from skqm.audio import RandomDegradation
+from skqm.audio._analysis import Analysis
+from skqm.audio._recordings import object_column
+from skqm.audio._transformer import RecordingTransformer
+from skqm.quality import SpeechQuality
+
+MEASURES = (
+    *("duration", "speech_duration", "energy_snr", "percentile_snr"),
+    *("bandwidth", "speech_probability", "clipping"),
+)
+_LONGEST_CLEAN = 20.0  # seconds of a development recording; more would only cost time
+
+
+@dataclass(frozen=True)
+class Heard:
+    """Recordings' features, their `MEASURES`, and a number by which each is known again."""
+
+    features: np.ndarray
+    measures: np.ndarray
+    fingerprints: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.features[rows], self.measures[rows], self.fingerprints[rows])
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            *(np.concatenate([vars(part)[each.name] for part in parts]) for each in fields(cls))
+        )
+
+    @property
+    def has_speech(self) -> np.ndarray:
+        return np.fromiter(map(len, self.features), bool, len(self))
+
+
+class Listener(RecordingTransformer):
+    """Give each recording, and some degraded copies of it, to a front end and to the measures."""
+
+    def __init__(
+        self,
+        front_end: RecordingTransformer,
+        detector: Any,
+        *,
+        degradation: RandomDegradation | None = None,
+        n_copies: int = 0,
+        seed: int = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        reading = replace(front_end.audio_input, detector=detector, n_jobs=n_jobs)
+        super().__init__(**vars(reading), verbose=verbose)
+        self.front_end, self.degradation = front_end, degradation
+        self.n_copies, self.seed = n_copies, seed
+        self.preferred_workers, self.chunk_size = front_end.preferred_workers, front_end.chunk_size
+
+    def _columns(self) -> Sequence[str]:
+        return [f"copy{index}" for index in range(1 + self.n_copies)]
+
+    def check_params(self) -> None:
+        super().check_params()
+        self.front_end.check_params()
+
+    def listen(self, recordings: Any) -> tuple[Heard, np.ndarray, list[str]]:
+        """Return what `analyze_all` does, with each distinct recording followed by its copies."""
+        rows, inverse, names = self.analyze_all(recordings)
+        silence = [_nothing_heard()] * (1 + self.n_copies)
+        heard = [each for row in rows for each in (silence if row is None else row)]
+        features, measures, fingerprints = zip(*heard, strict=True)
+        arrays = object_column(features), np.array(measures), np.array(fingerprints, np.int64)
+        return Heard(*arrays), inverse, names
+
+    def analyze(self, analysis: Analysis) -> np.ndarray:
+        fingerprint, signal, rate = _fingerprint(analysis), analysis.signal, self.sample_rate
+        if self.degradation is None:
+            return object_column([self._hear(analysis, fingerprint)])
+        # Drawn from the recording itself, the copies do not depend on the order or the jobs.
+        rng = np.random.RandomState([self.seed, fingerprint % 2**32])
+        signals = [self.degradation(signal, rng) for _ in range(self.n_copies)]
+        signals.insert(0, signal[: round(_LONGEST_CLEAN * rate)])
+        return object_column(
+            [self._hear(Analysis(each, rate, self.detector), fingerprint) for each in signals]
+        )
+
+    def _hear(self, analysis: Analysis, fingerprint: int) -> tuple[np.ndarray, Any, int]:
+        if analysis.is_blank or (row := self.front_end.analyze(analysis)) is None:
+            return _nothing_heard()
+        matrix = np.atleast_2d(row[0] if row.dtype == object else row)
+        if not np.isfinite(matrix).all():
+            return _nothing_heard()
+        names = [
+            name
+            for name in MEASURES[1:]
+            if name != "speech_probability" or analysis.detector == "neural"
+        ]
+        found = dict(zip(names, SpeechQuality(names).analyze(analysis), strict=True))
+        found["duration"] = len(analysis.audible) * analysis.hop / analysis.sample_rate
+        return matrix, [found.get(name, np.nan) for name in MEASURES], fingerprint
+
+
+def _nothing_heard() -> tuple[np.ndarray, Any, int]:
+    return np.empty((0, 0), np.float32), [np.nan] * len(MEASURES), 0
+
+
+def _fingerprint(analysis: Analysis) -> int:
+    """Hash where the energy rises, which is the same at any gain and in any lossless format."""
+    energy = analysis.energy[analysis.audible]
+    loud = energy[energy > 0.01 * energy.mean()] if len(energy) else energy
+    rises = np.packbits(np.append(loud[1:] > loud[:-1], True))
+    return int.from_bytes(hashlib.sha256(rises.tobytes()).digest()[:7])
