@@ -2,8 +2,9 @@
 
     python benchmarks/run.py CORPUS [STAGE ...]
 
-The peers are optional. `pip install librosa llreval h5py`, `pip install --no-deps sidekit`, put
-Kaldi's programs (conda-forge's kaldi) on PATH, and install Weka.
+The peers are optional. `pip install librosa llreval h5py sherpa-onnx`,
+`pip install --no-deps sidekit`, put Kaldi's programs (conda-forge's kaldi) on PATH, and install
+Weka. The last three stages need the neural models.
 """
 
 import argparse
@@ -11,13 +12,14 @@ import os
 import warnings
 
 from growth import growth
+from neural import NEURAL_STAGES
 from peers import Missing
 from stages import STAGES, Speech
 from threadpoolctl import threadpool_info, threadpool_limits
 
 
 def main() -> None:
-    stages = {stage.__name__: stage for stage in STAGES}
+    stages = {stage.__name__: stage for stage in STAGES + NEURAL_STAGES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("stages", nargs="*", help=f"by default all of: {', '.join(stages)}, growth")

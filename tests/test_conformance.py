@@ -16,7 +16,7 @@ from skqm.audio import check_audio_transformer
 from skqm.audio._transformer import audio_input_of
 
 # Their rows hold names or form dialogues; their own test files run equivalent checks.
-EXCUSED = {"VerificationScore", "CohortEvidence", "Reacquisition"}
+EXCUSED = {"VerificationScore", "CohortEvidence", "Reacquisition", "VerificationSystem"}
 DECIDE_ON_THE_SCORE_ALONE = {
     "ScoreThreshold",
     "LogisticConfidence",
@@ -88,7 +88,7 @@ def test_every_estimator_is_exported_at_the_top():
         if is_estimator(getattr(package, name))
     }
     assert found == {type(each).__name__ for each in ESTIMATORS} | EXCUSED
-    assert len(found) == 26
+    assert len(found) == 27
 
 
 @each_estimator
@@ -154,3 +154,7 @@ def test_joblib_round_trip(estimator, voices, tmp_path):
     for one, other in zip(found, expected, strict=True):
         assert np.isfinite(np.hstack(np.ravel(one)).astype(float)).all()
         np.testing.assert_equal(list(one), list(other))
+
+
+def test_whitening_conforms_too():
+    test_check_estimator(skqm.CosineVerifier(whiten=True))

@@ -9,6 +9,7 @@ import pytest
 
 import skqm
 from skqm.cli._parser import build_parser
+from skqm.cli._system_parser import SYSTEM_COMMANDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -54,7 +55,9 @@ def test_commands_parse():
         build_parser().parse_args(shlex.split(line, comments=True)).command
         for line in re.findall(r"(?:^|&& )skqm (.*)", shell, re.M)
     ]
-    assert set(commands) == {"reproduce", "quality", "score", "evaluate"}
+    assert set(commands) == {"reproduce", "quality", "score", "evaluate"} | {
+        name for name, *_ in SYSTEM_COMMANDS
+    }
 
 
 def test_the_reference_lists_every_public_name():

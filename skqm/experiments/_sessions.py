@@ -1,7 +1,7 @@
 """The neural system across sessions, beside what an expert would build on the same embeddings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -43,6 +43,11 @@ class _Part:
 
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(self.heard[rows], self.labels[rows].reset_index(drop=True), self.seed)
+
+    def rectified(self) -> Self:
+        """Return what CAM++ gives where it is built with a ReLU at its end."""
+        features = np.fromiter((each.clip(0) for each in self.heard.features), object)
+        return replace(self, heard=replace(self.heard, features=features))
 
     def folds(self, n_folds: int) -> list[tuple[Self, Self]]:
         folds = speaker_folds(self.labels, n_folds, np.random.default_rng(self.seed))
@@ -96,44 +101,51 @@ class _Part:
 
 def run(study: Study) -> Results:
     """Beyond the papers: the `sessions` protocol, and a change of corpus."""
+    heard, labels = load_presentations("speechocean762")
+    other = _Part(heard, labels.assign(speaker=-1 - labels["speaker"]), study.seed)
     if study.sessions_corpus is None:
-        name, presentations = "LibriSpeech", load_presentations("librispeech")
         yield (
             "Sessions: shipped CAM++ embeddings of LibriSpeech (Panayotov et al., 2015), degraded "
             "by measured rooms and real noises. To start from audio, name sessions and pass "
             "--corpus."
         )
+        name, main = "LibriSpeech", _Part(*load_presentations("librispeech"), study.seed)
+        yield from _across_sessions(main, "sessions", name)
+        title = f"{name}, on CAM++ with a ReLU at its end"
+        yield from _across_sessions(main.rectified(), "sessions_rectified", title)
     else:
-        name, presentations = "the corpus", _from_audio(study, study.sessions_corpus)
-    main = _Part(*presentations, study.seed)
-    tested = [(test, _familiar(train, test)) for train, test in main.folds(N_FOLDS)]
-    table, truth, ratios = _summary(tested, study.seed)
+        name, main = "the corpus", _Part(*_from_audio(study, study.sessions_corpus), study.seed)
+        yield from _across_sessions(main, "sessions", name)
+    yield _transfer(main, name, other.rectified() if main.spoken[0].min() >= 0 else other)
+
+
+def _across_sessions(corpus: _Part, name: str, title: str) -> Results:
+    tested = [(test, _familiar(train, test)) for train, test in corpus.folds(N_FOLDS)]
+    table, truth, ratios = _summary(tested, corpus.seed)
     remark = (
         "All rows are calibrated on the other folds' speakers. The DCF has a client prior of 0.01. "
         "A refused trial counts as a ratio of 1. Gains are paired, against WeSpeaker's recipe."
     )
-    yield Table("sessions", f"Across sessions of {name}: error rates and gains (%)", table, remark)
+    yield Table(name, f"Across sessions of {title}: error rates and gains (%)", table, remark)
     yield Picture(
-        "sessions_det",
-        "Across sessions",
-        lambda ax: DetDisplay.from_predictions(truth, ratios, ax=ax),
+        name, "Across sessions", lambda ax: DetDisplay.from_predictions(truth, ratios, ax=ax)
     )
 
-    heard, labels = load_presentations("speechocean762")
-    other = _Part(heard, labels.assign(speaker=-1 - labels["speaker"]), study.seed)
+
+def _transfer(main: _Part, name: str, other: _Part) -> Table:
     tables = []
     for title, train, corpus in (("on speechocean762", main, other), (f"on {name}", other, main)):
         neighbors, test = corpus.split(_ADAPTATION_SPEAKERS)
         for setting, rows in _foreign(train, neighbors, test).items():
             tables.append(
-                _summary([(test, rows)], study.seed)[0].add_prefix(f"{title}, {setting}: ", 0)
+                _summary([(test, rows)], main.seed)[0].add_prefix(f"{title}, {setting}: ", 0)
             )
     remark = (
         "Adapted systems also get recordings of 30 untested speakers of the tested corpus, without "
         "labels. A cautious calibration learns from each training corpus scored by the others; "
         "with one corpus, its genders stand in. A speaker of speechocean762 has one session."
     )
-    yield Table(
+    return Table(
         "sessions_transfer",
         "Trained on one corpus and tested on the other (%)",
         pd.concat(tables).drop(columns=["minDCF", "refused"]),
@@ -208,7 +220,9 @@ def _rival(
 
 def _whitening(train: _Part, test: _Part) -> np.ndarray:
     def scores(known: _Part, new: _Part) -> np.ndarray:
-        verifier = CosineVerifier(whiten=True).fit(known.spoken[0], known.spoken[2])
+        recordings = known.labels[known.heard.has_speech].groupby("recording").indices.values()
+        cells = [(known.spoken[0][rows], known.spoken[2][rows[0]]) for rows in recordings]
+        verifier = CosineVerifier(whiten=True).fit(*zip(*cells, strict=True))
         vectors = verifier.models_from(verifier.statistics(new.spoken[0][:, None]))
         return np.vecdot(*vectors[new.scored[1]])[:, None]
 

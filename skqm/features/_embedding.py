@@ -102,13 +102,16 @@ def embedding_names(length: int) -> list[str]:
     return [f"embedding{index}" for index in range(length)]
 
 
+def is_same_encoder(found: np.ndarray | None, saved: np.ndarray) -> bool:
+    """Whether two embeddings of the fixed signal show their encoders to be the same."""
+    if found is None or found.shape != saved.shape:
+        return False
+    return bool(found @ saved >= _SAME_ENCODER * np.linalg.norm(found) * np.linalg.norm(saved))
+
+
 def check_signature(found: np.ndarray | None, saved: np.ndarray, path: Any) -> None:
-    """Raise unless two embeddings of the fixed signal show their encoders to be the same."""
-    if (
-        found is None
-        or found.shape != saved.shape
-        or not found @ saved >= _SAME_ENCODER * np.linalg.norm(found) * np.linalg.norm(saved)
-    ):
+    """Raise unless a file was saved with the encoder at hand."""
+    if not is_same_encoder(found, saved):
         raise ValueError(
             f"{path} was made with another encoder, whose embeddings cannot be compared with this "
             "one's. Use the same model."

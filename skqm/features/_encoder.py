@@ -22,15 +22,16 @@ from skqm.utils._params import check_option
 _TOOLKITS = {"3d-speaker": ("povey", 1.0), "wespeaker": ("hamming", 32768.0)}  # window, full scale
 _WESPEAKER_INPUT = "feats"  # its exports carry no metadata, but always this name
 _MAX_FRAMES = 2000  # longer windows leave the processor's cache, and run slower
+_LEAST_AUDIBLE = 0.8  # of the frames; more digital silence than that shifts the features' mean
 _PROBE_FRAMES = 400  # whole pooling windows of CAM++; runtimes differ on a partial one
 
 
 class SpeakerEncoder(RecordingTransformer):
     """Embed recordings with a pretrained neural network, on onnxruntime.
 
-    The network gets Kaldi's log filter banks, less their mean. Digital silence is left out, and
-    a faint recording is amplified. A recording over 20 s goes through in equal windows, and the
-    embeddings of those that hold speech are averaged.
+    The network gets Kaldi's log filter banks, less their mean. A faint recording is amplified,
+    and digital silence is left out if it fills over a fifth. A recording over 20 s goes through
+    in equal windows, and the embeddings of those that hold speech are averaged.
 
     Parameters
     ----------
@@ -127,8 +128,9 @@ class SpeakerEncoder(RecordingTransformer):
         if analysis.sample_rate != network.sample_rate:
             signal = soxr.resample(analysis.signal, analysis.sample_rate, network.sample_rate)
             frames = Frames(signal, network.sample_rate)
-        n_whole = (len(frames.signal) - frames.window) // frames.hop + 1
-        indices = analysis.audible[: max(np.searchsorted(analysis.audible, n_whole), 1)]
+        is_padded = len(analysis.audible) < _LEAST_AUDIBLE * analysis.count
+        indices = analysis.audible if is_padded else np.arange(analysis.count)
+        indices = indices[indices * frames.hop + frames.window <= len(frames.signal)]
         windows = np.array_split(indices, -(-len(indices) // _MAX_FRAMES))
         speech = [np.count_nonzero(analysis.active[window]) for window in windows]
         embeddings = [

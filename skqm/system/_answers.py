@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
 from skqm.system._back_end import BackEnd
-from skqm.system._evidence import doubts
+from skqm.system._evidence import all_measures, doubts
 from skqm.system._listener import MEASURES, Heard
 from skqm.system._register import Register
 from skqm.utils._parallel import slices
@@ -79,7 +79,10 @@ def verify(
 ) -> tuple[Columns, np.ndarray]:
     """Answer claims, given as indices of speakers, and return the faults too."""
     scores = register.verifier.score_indexed(heard.features, rows, claims).astype(float)
-    (counts, enrolled), tested = register.describe(claims), heard.measures[rows]
+    (counts, enrolled), tested = (
+        register.describe(claims),
+        all_measures(register.verifier, heard)[rows],
+    )
     ratios = register.back_end.log_ratios(scores, counts, enrolled, tested)
     repeated = register.holds(claims, heard.fingerprints[rows])
     faults = _or_repeated(register.back_end.faults(heard)[rows], repeated)
@@ -116,7 +119,7 @@ def _rank(register: Register, heard: Heard) -> tuple[np.ndarray, ...]:
         ranks, weights = (edges[:-1] + edges[1:] - 1) // 2, np.diff(edges)
     speakers = (-table).argsort(axis=1)[:, ranks]
     scores = np.take_along_axis(table, speakers, axis=1).astype(float)
-    tested = heard.measures.repeat(len(ranks), axis=0)
+    tested = all_measures(register.verifier, heard).repeat(len(ranks), axis=0)
     ratios = register.back_end.log_ratios(
         scores.ravel(), *register.describe(speakers.ravel()), tested
     )
@@ -138,5 +141,5 @@ def _evidence(
 ) -> Columns:
     columns = {"score": scores, "enroll_count": counts}
     for side, measures in (("enroll", enrolled), ("test", tested)):
-        columns |= {f"{side}_{name}": each for name, each in zip(MEASURES, measures.T, strict=True)}
+        columns |= {f"{side}_{name}": measures[:, index] for index, name in enumerate(MEASURES)}
     return columns

@@ -2,16 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from skqm.audio._recordings import object_column
 from skqm.confidence._fusion import fit_sum_calibrators
 from skqm.decision import QualityCalibrator
 from skqm.system._development import DIALOGUE_LENGTH, DevelopmentTrials
-from skqm.system._evidence import evidence_table, faults, pooled, training_floors
+from skqm.system._evidence import (
+    all_measures,
+    evidence_table,
+    faults,
+    pooled,
+    training_floors,
+    with_own_measures,
+)
 from skqm.system._listener import Heard
 from skqm.verification import Verifier
 
@@ -59,8 +67,14 @@ class BackEnd:
                 f"do well, but has {count}."
             )
 
-        def trained(rows: Any) -> Verifier:
-            fitted = clone(verifier).fit(heard.features[rows], labels["speaker"].to_numpy()[rows])
+        # A recording's presentations go to the verifier as one matrix.
+        recordings = list(labels.groupby("recording").indices.values())
+        matrices = object_column([np.concatenate(heard.features[rows]) for rows in recordings])
+        first = np.array([rows[0] for rows in recordings])
+
+        def trained(rows: np.ndarray) -> Verifier:
+            speakers = labels["speaker"].to_numpy()[first]
+            fitted = clone(verifier).fit(matrices[rows[first]], speakers[rows[first]])
             return fitted.with_models(fitted.models_[:0].copy())
 
         plain, adapted = [], []
@@ -78,7 +92,7 @@ class BackEnd:
                 "none. Without sessions, each recording counts as one."
             )
         return cls(
-            trained(slice(None)),
+            trained(np.ones(len(labels), bool)),
             _calibrate(calibrator, plain),
             _calibrate(calibrator, adapted) if adapted else [],
             training_floors(heard.measures),
@@ -92,7 +106,9 @@ class BackEnd:
         self, scores: np.ndarray, counts: np.ndarray, enrolled: np.ndarray, tested: np.ndarray
     ) -> np.ndarray:
         """Calibrate scores, given how many recordings made each model, and both sides' measures."""
-        return self.calibrators[0].score_samples(evidence_table(scores, counts, enrolled, tested))
+        return self.calibrators[0].score_samples(
+            evidence_table(self.verifier, scores, counts, enrolled, tested)
+        )
 
     def compare(
         self, heard: Heard, first: np.ndarray, second: np.ndarray
@@ -106,7 +122,7 @@ class BackEnd:
             scores = self.verifier.with_models(models).score_indexed(
                 heard.features, tested, enrolled
             )
-            measures = heard.measures[enrolled], heard.measures[tested]
+            measures = all_measures(self.verifier, heard)[[enrolled, tested]]
             ratios = self.log_ratios(scores, np.ones(len(scores)), *measures)
             results[..., scored] = np.reshape([scores, ratios], (2, 2, -1))
         return results[0].mean(axis=0), results[1].mean(axis=0)
@@ -134,9 +150,10 @@ class BackEnd:
             self.verifier.with_models(models).score_all(heard.features),
             np.zeros(len(heard)),
         )
+        measures = all_measures(self.verifier, heard)
         for row, column in zip(sample, scores.T, strict=True):
-            enrolled = np.broadcast_to(heard.measures[row], heard.measures.shape)
-            ratios = self.log_ratios(column, np.ones(len(heard)), enrolled, heard.measures)
+            enrolled = np.broadcast_to(measures[row], measures.shape)
+            ratios = self.log_ratios(column, np.ones(len(heard)), enrolled, measures)
             matches += (ratios > _SAME_VOICE) & (np.arange(len(heard)) != row)
         return 1 / (1 + matches * len(heard) / len(sample))
 
@@ -172,12 +189,12 @@ def _score(
     world: Verifier, statistics: np.ndarray, heard: Heard, trials: DevelopmentTrials, weight: float
 ) -> pd.DataFrame:
     """Return the trials' evidence, then their truth, weight and dialogue."""
-    verifier = world.with_models(world.models_from(trials.sums(statistics)))
+    sums, counts = trials.sums(statistics), trials.counts
+    verifier = world.with_models(world.models_from(sums))
     scores = verifier.score_indexed(heard.features, trials.tests, trials.models)
-    enrolled = pooled(trials.sums(heard.measures), trials.counts)[trials.models]
-    table = evidence_table(
-        scores, trials.counts[trials.models], enrolled, heard.measures[trials.tests]
-    )
+    enrolled = with_own_measures(world, sums, pooled(trials.sums(heard.measures), counts))
+    tested = with_own_measures(world, statistics, heard.measures)[trials.tests]
+    table = evidence_table(world, scores, counts[trials.models], enrolled[trials.models], tested)
     return table.assign(is_client=trials.is_client, weight=weight, dialogue=trials.dialogues)
 
 

@@ -1,20 +1,15 @@
 """From two sides' measures to the calibrator's evidence, and to the reasons for asking again."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
-from skqm.system._listener import MEASURES
+from skqm.system._listener import MEASURES, Heard
+from skqm.verification import Verifier
 
 DURATION, SPEECH, ENERGY_SNR, PERCENTILE_SNR, BANDWIDTH, PROBABILITY, CLIPPING = range(7)
-_CALIBRATED = [SPEECH, ENERGY_SNR, PERCENTILE_SNR, BANDWIDTH, PROBABILITY]
-_NAMES = ["log_speech_duration", *(MEASURES[index] for index in _CALIBRATED[1:])]
-_COLUMNS = pd.Index(
-    [
-        "score",
-        "log_enroll_count",
-        *(f"{end}_{name}" for end in ("lower", "higher") for name in _NAMES),
-    ]
-)
+_LOGARITHMIC, _LINEAR = [DURATION, SPEECH], [ENERGY_SNR, PERCENTILE_SNR, BANDWIDTH, PROBABILITY]
 
 # Beyond these, audio is unusable whatever its score.
 _MIN_DURATION, _MIN_SPEECH = 0.75, 0.3  # seconds; development crops last a second or more
@@ -31,14 +26,44 @@ def pooled(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return measures
 
 
+def with_own_measures(
+    verifier: Verifier, statistics: np.ndarray, measures: np.ndarray
+) -> np.ndarray:
+    """Return some recordings' or models' `MEASURES`, followed by the verifier's own."""
+    return np.hstack([measures, verifier.measures_from(statistics)])
+
+
+def all_measures(verifier: Verifier, heard: Heard) -> np.ndarray:
+    """Return `with_own_measures` of recordings, with NaN for those without speech."""
+    measures = np.full((len(heard), len(MEASURES) + len(verifier.measure_names)), np.nan)
+    measures[:, : len(MEASURES)], spoken = heard.measures, heard.has_speech
+    if verifier.measure_names and spoken.any():
+        statistics = verifier.statistics(heard.features[spoken])
+        measures[spoken] = with_own_measures(verifier, statistics, heard.measures[spoken])
+    return measures
+
+
 def evidence_table(
-    scores: np.ndarray, counts: np.ndarray, enrolled: np.ndarray, tested: np.ndarray
+    verifier: Verifier,
+    scores: np.ndarray,
+    counts: np.ndarray,
+    enrolled: np.ndarray,
+    tested: np.ndarray,
 ) -> pd.DataFrame:
-    """Return the calibrator's table, which is the same with the two sides' measures swapped."""
-    sides = np.array([enrolled[:, _CALIBRATED], tested[:, _CALIBRATED]])
-    sides[..., 0] = np.log(sides[..., 0])
-    table = np.column_stack([scores, np.log(counts), sides.min(axis=0), sides.max(axis=0)])
-    return pd.DataFrame(table, columns=_COLUMNS, copy=False)
+    """Return the calibrator's table, given both sides' measures with the verifier's own."""
+    both = np.array([enrolled, tested])
+    parts = np.log(both[..., _LOGARITHMIC]), both[..., _LINEAR], both[..., len(MEASURES) :]
+    sides, longer = np.concatenate(parts, axis=2), np.log(enrolled[:, SPEECH] / tested[:, SPEECH])
+    table = np.column_stack([scores, np.log(counts), longer, sides.min(axis=0), sides.max(axis=0)])
+    return pd.DataFrame(table, columns=_column_names(verifier.measure_names), copy=False)
+
+
+@cache
+def _column_names(own_measures: tuple[str, ...]) -> pd.Index:
+    names = [f"log_{MEASURES[index]}" for index in _LOGARITHMIC]
+    names += [*(MEASURES[index] for index in _LINEAR), *own_measures]
+    ends = [f"{end}_{name}" for end in ("lower", "higher") for name in names]
+    return pd.Index(["score", "log_enroll_count", "log_enroll_to_test_speech", *ends])
 
 
 def faults(measures: np.ndarray, floors: np.ndarray | None = None) -> np.ndarray:

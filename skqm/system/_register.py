@@ -10,7 +10,7 @@ import numpy as np
 
 from skqm.audio._recordings import object_column
 from skqm.system._back_end import BackEnd
-from skqm.system._evidence import pooled
+from skqm.system._evidence import pooled, with_own_measures
 from skqm.system._listener import MEASURES, Heard
 from skqm.verification import Verifier
 
@@ -73,7 +73,9 @@ class Register:
         distinct, inverse = np.unique(indices, return_inverse=True)
         found = [self.enrollments[name] for name in self.verifier.classes_[distinct]]
         counts = np.array([len(each.fingerprints) for each in found])
-        return counts[inverse], pooled(np.array([each.measures for each in found]), counts)[inverse]
+        measures = pooled(np.array([each.measures for each in found]), counts)
+        statistics = _stacked([each.statistics for each in found])
+        return counts[inverse], with_own_measures(self.verifier, statistics, measures)[inverse]
 
     def holds(self, indices: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
         """Flag the recordings that the speakers at some indices were enrolled with."""

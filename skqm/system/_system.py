@@ -16,7 +16,7 @@ from skqm.audio._analysis import Detector, detector_name
 from skqm.audio._transformer import RecordingTransformer
 from skqm.decision import QualityCalibrator
 from skqm.features import MFCC, SpeakerEncoder, SubbandCentroids
-from skqm.features._embedding import check_signature
+from skqm.features._embedding import check_signature, is_same_encoder
 from skqm.metrics import bayes_threshold
 from skqm.persistence import Saveable, read_archive, write_archive
 from skqm.system import _answers
@@ -30,6 +30,8 @@ from skqm.utils._params import check_fraction
 from skqm.verification import CosineVerifier, GMMUBMVerifier, Verifier
 
 _FRONT_ENDS = (SpeakerEncoder, MFCC, SubbandCentroids)
+# CAM++ as its makers publish it, and as some packages build it: with a ReLU on the embedding.
+_PRETRAINED = ("campplus.skqm", "campplus_rectified.skqm")
 _NOT_SAVED = "not saved"
 _NOT_FITTED = "This system is not trained. Call fit, or start from VerificationSystem.pretrained()."
 _CHANGING = threading.RLock()  # one for all systems, since a lock cannot be pickled
@@ -49,8 +51,9 @@ class VerificationSystem(Saveable, BaseEstimator):
     verifier : Verifier, optional
         By default `CosineVerifier(whiten=True)`. Use `GMMUBMVerifier()` with `MFCC`.
     calibrator : QualityCalibrator, optional
-        It gets the score, the number of enrolled recordings, and the lower and the higher of both
-        sides' speech duration, two SNRs, bandwidth and speech probability.
+        It gets the score, the number of enrolled recordings, the ratio of the sides' speech, and
+        the lower and the higher of their durations, two SNRs, bandwidths, speech probabilities,
+        and whatever the verifier measures.
     detector : {"auto", "energy", "entropy", "neural"} or callable, default="auto"
         What finds the speech. "auto" is "neural" with `SpeakerEncoder`, else the front end's own.
     min_confidence : float, default=0.99
@@ -142,8 +145,16 @@ class VerificationSystem(Saveable, BaseEstimator):
         **params
             For `set_params`, such as `min_confidence`, `n_jobs` or `front_end__sample_rate`.
         """
-        with as_file(files("skqm.system") / "pretrained.skqm") as path:
-            return cls.load(path, params.pop("front_end", None)).set_params(**params)
+        encoder = params.pop("front_end", None) or SpeakerEncoder()
+        for name in _PRETRAINED:
+            with as_file(files("skqm.system") / "data" / name) as path:
+                system = read_archive(path, "system", _CLASSES)
+            if is_same_encoder(encoder.signature(), system._signature):
+                return system.set_params(front_end=encoder).set_params(**params)
+        raise ValueError(
+            f"The pretrained back end was made with another encoder than {encoder!r}. Use the "
+            "default model, or train a system for yours with fit or skqm train."
+        )
 
     def fit(
         self,

@@ -259,6 +259,15 @@ class Verifier(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
         """Return one row of `models_` for each sum of `statistics`."""
         return self._models([object_column(matrices) for matrices in statistics])
 
+    @property
+    def measure_names(self) -> tuple[str, ...]:
+        """The names of what `measures_from` tells of a recording or a model; by default nothing."""
+        return ()
+
+    def measures_from(self, statistics: np.ndarray) -> np.ndarray:
+        """Return evidence of quality for each sum of `statistics`, one column a name."""
+        return np.empty((len(statistics), 0))
+
     def adapted(self, statistics: np.ndarray) -> Self:
         """Return a verifier without speakers, whose world has moved to a sum of `statistics`."""
         moved = self.with_models(self.models_[:0].copy())

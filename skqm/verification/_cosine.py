@@ -12,6 +12,8 @@ from skqm.verification._base import Verifier
 # Added to the speakers' spread in every direction, since new speakers also differ where the
 # training speakers did not. Less than this helped on the training corpus, and hurt on another.
 _BETWEEN = 2.0
+# Embeddings of one recording differ by nothing but nuisance, so their deviations count more.
+_SAME_RECORDING = 2.0
 
 
 class CosineVerifier(Verifier):
@@ -32,6 +34,7 @@ class CosineVerifier(Verifier):
         brought to unit length and centered, then whitened by their covariance within speakers.
         Directions in which the speakers then differ more get up to twice the variance of the
         others. Train on dozens of speakers, each under the conditions that are to be ignored.
+        Differences within one cell's matrix, such as a recording's degraded copies, count most.
     shrinkage : float, default=0.6
         The share of the within-speaker covariance that is replaced by a multiple of the identity.
 
@@ -44,6 +47,8 @@ class CosineVerifier(Verifier):
         The world model: one Gaussian over the training embeddings.
     whitening_ : ndarray of shape (n_dimensions, n_dimensions), or None
         The matrix that multiplies centered embeddings from the right.
+    speaker_scatter_ : ndarray of shape (n_dimensions, n_dimensions), or None
+        The mean outer product of the training speakers' models.
 
     Examples
     --------
@@ -62,43 +67,65 @@ class CosineVerifier(Verifier):
         self.shrinkage = shrinkage
 
     def _embeddings(self, matrices: np.ndarray) -> np.ndarray:
-        embeddings = np.array(
-            [each[0] if len(each) == 1 else each.mean(axis=0) for each in matrices]
-        )
-        return _unit(embeddings) if self.whiten else embeddings
+        return _unit(_means(matrices)) if self.whiten else _means(matrices)
 
     def _fit_world(self, matrices: np.ndarray) -> None:
         embeddings = self._embeddings(matrices)
         variances = embeddings.var(axis=0)
         self.mean_ = embeddings.mean(axis=0)
-        self.whitening_: np.ndarray | None = None
+        self.whitening_: Any = None
+        self.speaker_scatter_: Any = None
         self.variances_ = variances + (0.01 * variances.mean() or 1.0)
 
     def _fit_speakers(self, speakers: list[np.ndarray]) -> None:
-        if self.whiten:
-            check_scalar(
-                self.shrinkage, "shrinkage", Real, min_val=0, max_val=1, include_boundaries="right"
-            )
-            groups = [self._embeddings(each).astype(float) - self.mean_ for each in speakers]
-            self.whitening_ = _whitening(groups, self.shrinkage).astype(self.mean_.dtype)
+        if not self.whiten:
+            return
+        check_scalar(
+            self.shrinkage, "shrinkage", Real, min_val=0, max_val=1, include_boundaries="right"
+        )
+        recordings = [
+            [_unit(matrix.astype(float)) - self.mean_ for matrix in each] for each in speakers
+        ]
+        means = np.array([np.concatenate(each).mean(axis=0) for each in recordings])
+        whitening = _whitening(recordings, means, self.shrinkage)
+        directions = _unit(means @ whitening)
+        self.whitening_ = whitening.astype(self.mean_.dtype)
+        self.speaker_scatter_ = (directions.T @ directions / len(means)).astype(self.mean_.dtype)
 
     def _project(self, embeddings: np.ndarray) -> np.ndarray:
         centered = (embeddings - self.center * self.mean_).astype(self.mean_.dtype)
-        return _unit(centered if self.whitening_ is None else centered @ self.whitening_)
+        return centered if self.whitening_ is None else centered @ self.whitening_
 
     def _directions(self, matrices: np.ndarray) -> np.ndarray:
-        return self._project(self._embeddings(matrices))
+        return _unit(self._project(self._embeddings(matrices)))
 
     def statistics(self, matrices: np.ndarray) -> np.ndarray:
-        """Return a count of 1 and the embedding for each recording."""
-        return np.insert(self._embeddings(matrices), 0, 1, axis=1)
+        """Return for each recording a count of 1, the embedding's length, and the embedding."""
+        embeddings, lengths = self._embeddings(matrices), np.linalg.norm(_means(matrices), axis=1)
+        return np.column_stack([np.ones_like(lengths), lengths, embeddings])
 
     def models_from(self, statistics: np.ndarray) -> np.ndarray:
         """Return the direction of each mean embedding."""
-        return self._project(statistics[:, 1:] / statistics[:, :1])
+        return _unit(self._project(statistics[:, 2:] / statistics[:, :1]))
+
+    @property
+    def measure_names(self) -> tuple[str, ...]:
+        """The embedding's length as given and as scored, and its likeness to known speakers."""
+        return ("magnitude", "scored_magnitude", "typicality")[: 2 + self.whiten]
+
+    def measures_from(self, statistics: np.ndarray) -> np.ndarray:
+        """Return the columns of `measure_names` for each sum of `statistics`."""
+        vectors = self._project(statistics[:, 2:] / statistics[:, :1])
+        columns = [statistics[:, 1] / statistics[:, 0], np.linalg.norm(vectors, axis=1)]
+        if self.whiten:  # the root mean square of the cosines with the training speakers
+            directions = _unit(vectors)
+            columns.append(
+                np.sqrt(np.vecdot(directions @ self.speaker_scatter_, directions).clip(0))
+            )
+        return np.column_stack(columns)
 
     def _adapt_world(self, statistics: np.ndarray) -> None:
-        self.mean_ = (statistics[1:] / statistics[0]).astype(self.mean_.dtype)
+        self.mean_ = (statistics[2:] / statistics[0]).astype(self.mean_.dtype)
 
     def _models(self, speakers: list[np.ndarray]) -> np.ndarray:
         return _unit(np.array([self._directions(matrices).mean(axis=0) for matrices in speakers]))
@@ -113,11 +140,20 @@ class CosineVerifier(Verifier):
         ]
 
     def _export_world(self) -> dict[str, Any]:
-        return {"mean": self.mean_, "variances": self.variances_, "whitening": self.whitening_}
+        return {
+            "mean": self.mean_,
+            "variances": self.variances_,
+            "whitening": self.whitening_,
+            "speaker_scatter": self.speaker_scatter_,
+        }
 
     def _restore_world(self, state: dict[str, Any]) -> tuple[int, ...]:
         self.mean_, self.variances_ = state["mean"], state["variances"]
-        self.whitening_, self.n_dimensions_ = state.get("whitening"), len(self.mean_)
+        self.whitening_, self.speaker_scatter_ = (
+            state.get("whitening"),
+            state.get("speaker_scatter"),
+        )
+        self.n_dimensions_ = len(self.mean_)
         return (self.n_dimensions_,)
 
     def _world_likelihood(self, matrix: np.ndarray) -> float:
@@ -125,15 +161,20 @@ class CosineVerifier(Verifier):
         return float(-0.5 * (squares + np.log(2 * np.pi * self.variances_)).sum())
 
 
-def _whitening(speakers: list[np.ndarray], shrinkage: float) -> np.ndarray:
-    """Return the matrix of `whitening_`, given each speaker's centered embeddings."""
-    means = np.array([embeddings.mean(axis=0) for embeddings in speakers])
-    deviations = np.concatenate([each - mean for each, mean in zip(speakers, means, strict=True)])
-    if not deviations.any():
+def _means(matrices: np.ndarray) -> np.ndarray:
+    return np.array([matrix[0] if len(matrix) == 1 else matrix.mean(axis=0) for matrix in matrices])
+
+
+def _whitening(speakers: list[list[np.ndarray]], means: np.ndarray, shrinkage: float) -> np.ndarray:
+    """Return `whitening_`, given the matrix of each speaker's recordings and their mean."""
+    parts = [matrix - mean for each, mean in zip(speakers, means, strict=True) for matrix in each]
+    if sum(map(len, parts)) == len(speakers):
         raise ValueError(
             "whiten=True learns how a speaker's recordings differ, but no speaker has more than "
             "1 sample. Give each speaker several."
         )
+    parts += [_SAME_RECORDING * (part - part.mean(axis=0)) for part in parts if len(part) > 1]
+    deviations = np.concatenate(parts)
     within = _of_scatter(deviations, lambda spread: ((1 - shrinkage) * spread + shrinkage) ** -0.5)
     between = _of_scatter(
         _unit(means @ within), lambda spread: np.sqrt((spread + _BETWEEN) / (spread + 2 * _BETWEEN))

@@ -102,3 +102,18 @@ def test_plain_folds(command, corpus_folder):
         "reproduce", "hter", "--corpus", corpus_folder, "--folds", "plain", "--jobs", 1
     )
     assert (status, "plain 10-fold" in out, len(table("quality_table4"))) == (0, True, 18)
+
+
+def test_sessions(command, corpus_folder):
+    assert command("reproduce", "sessions")[0] == 0
+    for results in (table("sessions"), table("sessions_rectified")):
+        ours = results.loc["skqm"]
+        assert results["EER"].idxmin() == "skqm"
+        assert results["EER"]["WeSpeaker's recipe"] < results["EER"]["cosine"]
+        assert ours["EER gain low"] > 15
+        assert ours["Cllr"] < ours["minCllr"] + 0.02
+    transfer = table("sessions_transfer").filter(like="skqm", axis=0)
+    assert (transfer["EER gain low"] > 0).all()
+    assert transfer["impostors > 100"].filter(regex="cautious|adapted").max() < 0.4
+    status, _, message = command("reproduce", "sessions", "--corpus", corpus_folder)
+    assert (status, "two sessions or more" in message) == (1, True)

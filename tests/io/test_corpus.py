@@ -29,7 +29,7 @@ def test_speaker_folders(tmp_path, monkeypatch):
     )
     monkeypatch.chdir(tmp_path)
     corpus = read_corpus(".")
-    assert list(corpus) == ["speaker", "recording", "utterance", "gender"]
+    assert list(corpus) == ["speaker", "recording", "utterance", "gender", "session"]
     assert corpus["speaker"].tolist() == ["007", "10", "10"]
     assert corpus["utterance"].tolist() == ["007/話.Mp3", "10/a.flac", "10/b.WAV"]
     assert corpus["recording"].tolist() == [str(tmp_path / name) for name in corpus["utterance"]]
@@ -114,8 +114,8 @@ def test_the_corpus_must_be_a_folder(tmp_path):
 def test_kaldi_folder(tmp_path):
     corpus = read_corpus(make(tmp_path, KALDI | {"spk2gender": "07 m\r\n"}))
     assert corpus.fillna("?").to_numpy().tolist() == [
-        ["03", str(tmp_path / "b.wav"), "u2", "?"],
-        ["07", str(tmp_path / "my a.wav"), "u1", "m"],
+        ["03", str(tmp_path / "b.wav"), "u2", "?", "?"],
+        ["07", str(tmp_path / "my a.wav"), "u1", "m", "?"],
     ]
 
 
@@ -206,3 +206,19 @@ def test_speechocean762():
     assert corpus["speaker"].value_counts().tolist() == [10] * 250
     assert corpus["utterance"][0] == "0001/000010011.flac"
     assert corpus["gender"].value_counts().to_dict() == {"m": 1250, "f": 1250}
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "sessions"),
+    [
+        (["84/121/84-121-0.flac", "84/122/84-122-0.flac"], {}, ["121", "122"]),
+        (["wav/id10001/a-b/00001.wav", "wav/id10002/c_d/00001.wav"], {}, ["a-b", "c_d"]),
+        (["ann/monday/mic/1.wav", "ann/2.wav"], {"speaker_level": 1}, ["", "monday"]),
+        (["ann/1.wav", "bob/1.wav"], {}, ["", ""]),
+    ],
+)
+def test_sessions(tmp_path, files, options, sessions):
+    for name in files:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert read_corpus(tmp_path, **options)["session"].fillna("").tolist() == sessions

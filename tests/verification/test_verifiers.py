@@ -8,6 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.mixture import GaussianMixture
 
 from skqm import MFCC, CosineVerifier, DiagonalGMM, GMMUBMVerifier
+from skqm.metrics import equal_error_rate
 
 
 @pytest.fixture(scope="module")
@@ -186,3 +187,36 @@ def test_a_subclass_can_learn_from_labelled_speakers():
 def test_speakers_must_be_names(y):
     with pytest.raises(ValueError, match="y must name speakers"):
         CosineVerifier().fit(np.eye(2), y)
+
+
+def test_whitening_ignores_what_varies_within_speakers():
+    rng, speakers = np.random.default_rng(0), np.arange(120).repeat(6)
+    X = rng.normal(size=(120, 20))[speakers] + rng.normal(size=(720, 20)) * ([4] * 3 + [0.4] * 17)
+
+    def error(verifier):
+        new = verifier.fit(X[:480], speakers[:480]).with_speakers(X[480::6], speakers[480::6])
+        return equal_error_rate(np.eye(40).ravel(), new.transform(X[481::6]).ravel())
+
+    assert error(CosineVerifier(whiten=True)) < error(CosineVerifier()) / 2
+    for options, y, cause in (
+        ({}, range(4), "no speaker has more"),
+        ({"shrinkage": 0}, [0, 0, 1, 1], "shrinkage"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            CosineVerifier(whiten=True, **options).fit(X[:4], y)
+
+
+def test_sums_of_statistics_make_the_models(case, speakers):
+    verifier, X = case
+    statistics = verifier.statistics(verifier.matrices(X[::2]))
+    sums = np.add.reduceat(statistics, np.arange(0, 50, 5))
+    again = verifier.with_models(verifier.models_from(sums))
+    np.testing.assert_allclose(again.transform(X), verifier.transform(X), atol=0.03)
+    # A world that has moved to one speaker no longer tells that speaker from itself.
+    moved = verifier.adapted(1000 * sums[0])
+    before, after = (
+        each.with_models(each.models_from(sums)).transform(X[1:10:2])[:, 0]
+        for each in (verifier, moved)
+    )
+    assert after.mean() < before.mean() / 2
+    assert (len(moved.classes_), moved.world_version_, verifier.world_version_) == (0, 2, 1)
