@@ -53,17 +53,21 @@ def evidence_table(
     """Return the calibrator's table, given both sides' measures with the verifier's own."""
     both = np.array([enrolled, tested])
     parts = np.log(both[..., _LOGARITHMIC]), both[..., _LINEAR], both[..., len(MEASURES) :]
-    sides, longer = np.concatenate(parts, axis=2), np.log(enrolled[:, SPEECH] / tested[:, SPEECH])
-    table = np.column_stack([scores, np.log(counts), longer, sides.min(axis=0), sides.max(axis=0)])
-    return pd.DataFrame(table, columns=_column_names(verifier.measure_names), copy=False)
+    sides = np.concatenate(parts, axis=2)
+    columns = [scores, np.log(counts), sides.min(axis=0), sides.max(axis=0)]
+    if not verifier.is_symmetric:
+        columns.append(sides[0] - sides[1])
+    table = np.column_stack(columns)
+    names = _column_names(verifier.measure_names)[: table.shape[1]]
+    return pd.DataFrame(table, columns=names, copy=False)
 
 
 @cache
 def _column_names(own_measures: tuple[str, ...]) -> pd.Index:
     names = [f"log_{MEASURES[index]}" for index in _LOGARITHMIC]
     names += [*(MEASURES[index] for index in _LINEAR), *own_measures]
-    ends = [f"{end}_{name}" for end in ("lower", "higher") for name in names]
-    return pd.Index(["score", "log_enroll_count", "log_enroll_to_test_speech", *ends])
+    ways = [f"{way}_{name}" for way in ("lower", "higher", "enroll_minus_test") for name in names]
+    return pd.Index(["score", "log_enroll_count", *ways])
 
 
 def faults(measures: np.ndarray, floors: np.ndarray | None = None) -> np.ndarray:

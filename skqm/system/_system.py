@@ -51,9 +51,8 @@ class VerificationSystem(Saveable, BaseEstimator):
     verifier : Verifier, optional
         By default `CosineVerifier(whiten=True)`. Use `GMMUBMVerifier()` with `MFCC`.
     calibrator : QualityCalibrator, optional
-        It gets the score, the number of enrolled recordings, the ratio of the sides' speech, and
-        the lower and the higher of their durations, two SNRs, bandwidths, speech probabilities,
-        and whatever the verifier measures.
+        It gets the score, the number of enrolled recordings, and both sides' durations, two SNRs,
+        bandwidths, speech probabilities and whatever the verifier measures.
     detector : {"auto", "energy", "entropy", "neural"} or callable, default="auto"
         What finds the speech. "auto" is "neural" with `SpeakerEncoder`, else the front end's own.
     min_confidence : float, default=0.99

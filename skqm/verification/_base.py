@@ -58,6 +58,7 @@ class Verifier(Saveable, ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
     n_dimensions_: int
     world_version_: int
     can_adapt = False  # whether it offers `adapted`
+    is_symmetric = False  # whether two recordings score the same whichever is enrolled
 
     @abstractmethod
     def _fit_world(self, matrices: np.ndarray) -> None:

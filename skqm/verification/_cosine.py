@@ -57,7 +57,7 @@ class CosineVerifier(Verifier):
     array([0.6, 0.8])
     """
 
-    can_adapt = True
+    can_adapt = is_symmetric = True
 
     def __init__(
         self, *, center: bool = True, whiten: bool = False, shrinkage: float = 0.6

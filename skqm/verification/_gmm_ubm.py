@@ -157,6 +157,16 @@ class GMMUBMVerifier(Verifier):
             model[:, 1:] = shifts / variances
         return models
 
+    @property
+    def measure_names(self) -> tuple[str, ...]:
+        """How far the adapted model lies from the world, which lowers every impostor's score."""
+        return ("divergence",)
+
+    def measures_from(self, statistics: np.ndarray) -> np.ndarray:
+        """Return the bound on each model's Kullback-Leibler divergence from the world."""
+        scales = self.ubm_.weights_[:, None] / self.ubm_.covariances_ / 2
+        return np.array([[(scales * self._shifts(each) ** 2).sum()] for each in statistics])
+
     def _adapt_world(self, statistics: np.ndarray) -> None:
         ubm = copy.copy(self.ubm_)
         ubm.means_ = ubm.means_ + self._shifts(statistics)
