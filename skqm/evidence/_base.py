@@ -181,6 +181,8 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _table(
         self, X: Any, categorical: list[int], categories: list[list[Any]], *, reset: bool
     ) -> np.ndarray:
+        if not reset and not categorical and _is_plain(X, getattr(self, "feature_names_in_", None)):
+            return X.to_numpy()  # the checks below take longer than a live trial's arithmetic
         options = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
         if not categorical and not holds_objects(X):
             return validate_data(self, X, reset=reset, **options)
@@ -294,3 +296,15 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _is_plain(X: Any, names: np.ndarray | None) -> bool:
+    """Whether `X` is a DataFrame of a few rows of floats, under these names."""
+    if (
+        not isinstance(X, pd.DataFrame)
+        or not 0 < len(X) <= 1000
+        or not np.array_equal(X.columns, names)
+    ):
+        return False
+    values = X.to_numpy()
+    return values.dtype == np.float64 and not np.isinf(values).any()
