@@ -34,6 +34,7 @@ from skqm.utils._validation import validate_data
 
 Result: TypeAlias = tuple[np.ndarray | None, str]  # a row, and why the recording was not read
 
+_READING = {"channel", "detector", "on_error", "n_jobs", "verbose"}
 _MANY_SAMPLES, _MAX_CHANNELS = 1000, 8
 
 
@@ -215,6 +216,12 @@ class RecordingTransformer(Saveable, TransformerMixin, BaseEstimator, ABC):
         if reset:
             forget_columns(self)
         return cells
+
+    def describe_features(self) -> str:
+        """Return a text that changes with any parameter that changes the output's meaning."""
+        params = self.get_params(deep=False)
+        shown = ", ".join(f"{name}={params[name]}" for name in sorted(params.keys() - _READING))
+        return f"{type(self).__name__}({shown})"
 
     def signature(self) -> np.ndarray | None:
         """Return what this front end is recognized by, if its parameters do not say it all."""

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
+from skqm.audio._read import AUDIO_SUFFIXES
 from skqm.cli._output import check_output
 from skqm.features import MFCC, SpeakerEncoder
 from skqm.io import find_audio, read_corpus
@@ -53,6 +54,8 @@ def _identify(arguments: Namespace) -> int:
 
 
 def _enroll(arguments: Namespace) -> int:
+    if Path(arguments.speaker).suffix.lower() in AUDIO_SUFFIXES:
+        raise ValueError(f"{arguments.speaker} is a recording; put the speaker's name before it.")
     if arguments.paths:
         recordings, speakers = _audio(arguments.paths), [arguments.speaker]
     elif Path(arguments.speaker).is_dir():
@@ -64,10 +67,7 @@ def _enroll(arguments: Namespace) -> int:
         )
     with _changing(arguments, create=True) as system:
         system.enroll(recordings, _names(system, speakers))
-    print(
-        f"Enrolled {len(recordings)} recording(s) of {len(set(speakers))} speaker(s). "
-        f"{arguments.system} has {len(system.speakers_)} speaker(s)."
-    )
+    print(f"{arguments.system} has {len(system.speakers_)} speaker(s).")
     return 0
 
 

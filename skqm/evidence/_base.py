@@ -181,7 +181,7 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _table(
         self, X: Any, categorical: list[int], categories: list[list[Any]], *, reset: bool
     ) -> np.ndarray:
-        if not reset and not categorical and _is_plain(X, getattr(self, "feature_names_in_", None)):
+        if not reset and not categorical and _is_plain(X, getattr(self, "feature_names_in_", [])):
             return X.to_numpy()  # the checks below take longer than a live trial's arithmetic
         options = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
         if not categorical and not holds_objects(X):
@@ -298,7 +298,7 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
 
-def _is_plain(X: Any, names: np.ndarray | None) -> bool:
+def _is_plain(X: Any, names: ArrayLike) -> bool:
     """Whether `X` is a DataFrame of a few rows of floats, under these names."""
     if (
         not isinstance(X, pd.DataFrame)

@@ -1,9 +1,7 @@
 """The neural system across sessions, beside what an expert would build on the same embeddings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,19 +9,17 @@ import pandas as pd
 from skqm.datasets._sessions import (
     N_FOLDS,
     build_presentations,
-    draw_pairs,
     load_presentations,
-    speaker_folds,
 )
+from skqm.experiments._logins import login_table
+from skqm.experiments._parts import Part
 from skqm.experiments._study import Study
 from skqm.experiments._wespeaker import TOP_SHARES, Cohort, calibrate
 from skqm.io import find_audio
 from skqm.metrics import cllr, equal_error_rate, score_metrics
 from skqm.plots import DetDisplay
 from skqm.report import Picture, Results, Table, gain_table
-from skqm.system._answers import pair_faults
 from skqm.system._back_end import BackEnd
-from skqm.system._evidence import DURATION
 from skqm.system._listener import Heard
 from skqm.system._training import read_noises
 from skqm.verification import CosineVerifier
@@ -33,93 +29,30 @@ _ADAPTATION_SPEAKERS = 30
 _N_RESAMPLES = 100
 
 
-@dataclass(frozen=True)
-class _Part:
-    """Some speakers' presentations, and the protocol's trials among them."""
-
-    heard: Heard
-    labels: pd.DataFrame
-    seed: int
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.heard[rows], self.labels[rows].reset_index(drop=True), self.seed)
-
-    def rectified(self) -> Self:
-        """Return what CAM++ gives where it is built with a ReLU at its end."""
-        features = np.fromiter((each.clip(0) for each in self.heard.features), object)
-        return replace(self, heard=replace(self.heard, features=features))
-
-    def folds(self, n_folds: int) -> list[tuple[Self, Self]]:
-        folds = speaker_folds(self.labels, n_folds, np.random.default_rng(self.seed))
-        return [(self[folds != fold], self[folds == fold]) for fold in range(n_folds)]
-
-    def split(self, n_speakers: int) -> tuple[Self, Self]:
-        """Return so many speakers, or half of them if that is fewer, and the others."""
-        names = np.random.default_rng(self.seed).permutation(self.labels["speaker"].unique())
-        chosen = self.labels["speaker"].isin(names[: min(n_speakers, len(names) // 2)]).to_numpy()
-        return self[chosen], self[~chosen]
-
-    @cached_property
-    def trials(self) -> tuple[np.ndarray, np.ndarray]:
-        first, second, is_client = draw_pairs(self.labels, np.random.default_rng(self.seed))
-        return np.array([first, second]), is_client
-
-    @cached_property
-    def spoken(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The embeddings, durations and speakers of the presentations with speech."""
-        rows = self.heard.has_speech
-        embeddings = np.concatenate(self.heard.features[rows]).astype(float)
-        return (
-            embeddings,
-            self.heard.measures[rows, DURATION],
-            self.labels["speaker"].to_numpy()[rows],
-        )
-
-    @cached_property
-    def scored(self) -> tuple[np.ndarray, np.ndarray]:
-        """Flags for the trials with speech on both sides, and their sides' indices in `spoken`."""
-        pairs, has_speech = self.trials[0], self.heard.has_speech
-        flags = has_speech[pairs].all(axis=0)
-        return flags, (has_speech.cumsum() - 1)[pairs[:, flags]]
-
-    @property
-    def scored_truth(self) -> np.ndarray:
-        return self.trials[1][self.scored[0]]
-
-    def ratios(self, model: Any, evidence: np.ndarray) -> np.ndarray:
-        """Return a calibration's log ratios, with NaN for the trials without speech."""
-        ratios = np.full(len(self.scored[0]), np.nan)
-        ratios[self.scored[0]] = model.decision_function(evidence)
-        return ratios
-
-    def cohort(self, *, labelled: bool = True) -> Cohort:
-        return Cohort.of(self.spoken[0], self.spoken[2], labelled=labelled)
-
-    def evidence(self, cohort: Cohort, top_share: float) -> np.ndarray:
-        return cohort.evidence(*self.spoken, self.scored[1], top_share)
-
-
 def run(study: Study) -> Results:
     """Beyond the papers: the `sessions` protocol, and a change of corpus."""
     heard, labels = load_presentations("speechocean762")
-    other = _Part(heard, labels.assign(speaker=-1 - labels["speaker"]), study.seed)
+    other = Part(heard, labels.assign(speaker=-1 - labels["speaker"]), study.seed)
     if study.sessions_corpus is None:
         yield (
             "Sessions: shipped CAM++ embeddings of LibriSpeech (Panayotov et al., 2015), degraded "
             "by measured rooms and real noises. To start from audio, name sessions and pass "
             "--corpus."
         )
-        name, main = "LibriSpeech", _Part(*load_presentations("librispeech"), study.seed)
+        name, main = "LibriSpeech", Part(*load_presentations("librispeech"), study.seed)
         yield from _across_sessions(main, "sessions", name)
         title = f"{name}, on CAM++ with a ReLU at its end"
         yield from _across_sessions(main.rectified(), "sessions_rectified", title)
     else:
-        name, main = "the corpus", _Part(*_from_audio(study, study.sessions_corpus), study.seed)
+        name, main = "the corpus", Part(*_from_audio(study, study.sessions_corpus), study.seed)
         yield from _across_sessions(main, "sessions", name)
-    yield _transfer(main, name, other.rectified() if main.spoken[0].min() >= 0 else other)
+    if main.spoken[0].min() >= 0:  # the encoder at hand has that ReLU
+        other = other.rectified()
+    yield _transfer(main, name, other)
+    yield login_table(main, name, other)
 
 
-def _across_sessions(corpus: _Part, name: str, title: str) -> Results:
+def _across_sessions(corpus: Part, name: str, title: str) -> Results:
     tested = [(test, _familiar(train, test)) for train, test in corpus.folds(N_FOLDS)]
     table, truth, ratios = _summary(tested, corpus.seed)
     remark = (
@@ -132,7 +65,7 @@ def _across_sessions(corpus: _Part, name: str, title: str) -> Results:
     )
 
 
-def _transfer(main: _Part, name: str, other: _Part) -> Table:
+def _transfer(main: Part, name: str, other: Part) -> Table:
     tables = []
     for title, train, corpus in (("on speechocean762", main, other), (f"on {name}", other, main)):
         neighbors, test = corpus.split(_ADAPTATION_SPEAKERS)
@@ -141,9 +74,10 @@ def _transfer(main: _Part, name: str, other: _Part) -> Table:
                 _summary([(test, rows)], main.seed)[0].add_prefix(f"{title}, {setting}: ", 0)
             )
     remark = (
-        "Adapted systems also get recordings of 30 untested speakers of the tested corpus, without "
-        "labels. A cautious calibration learns from each training corpus scored by the others; "
-        "with one corpus, its genders stand in. A speaker of speechocean762 has one session."
+        "Adapted systems also get all presentations of 30 untested speakers of that corpus, "
+        "without labels. A cautious calibration learns from each training corpus scored by the "
+        "others; with one corpus, its genders stand in. A speaker of speechocean762 has one "
+        "session."
     )
     return Table(
         "sessions_transfer",
@@ -168,7 +102,7 @@ def _from_audio(study: Study, corpus: pd.DataFrame) -> tuple[Heard, pd.DataFrame
     )
 
 
-def _familiar(train: _Part, test: _Part) -> dict[str, np.ndarray]:
+def _familiar(train: Part, test: Part) -> dict[str, np.ndarray]:
     cohort = train.cohort()
     rival = {
         name: _rival([(train, cohort)], columns)(test, cohort)
@@ -177,7 +111,7 @@ def _familiar(train: _Part, test: _Part) -> dict[str, np.ndarray]:
     return rival | {"whitening alone": _whitening(train, test), "skqm": _ours(_train(train), test)}
 
 
-def _foreign(train: _Part, neighbors: _Part, test: _Part) -> dict[str, dict[str, np.ndarray]]:
+def _foreign(train: Part, neighbors: Part, test: Part) -> dict[str, dict[str, np.ndarray]]:
     cohort, recipe, back_end = train.cohort(), slice(1, None), _train(train)
     rows = {
         "plain": {
@@ -188,7 +122,7 @@ def _foreign(train: _Part, neighbors: _Part, test: _Part) -> dict[str, dict[str,
     genders = train.labels["gender"].to_numpy()
     if len(kinds := np.unique(genders)) > 1:
         parts = [(train[genders == kind], train[genders != kind].cohort()) for kind in kinds]
-        cautious = _train(_Part(train.heard, train.labels.assign(corpus=genders), train.seed))
+        cautious = _train(Part(train.heard, train.labels.assign(corpus=genders), train.seed))
         rows["cautious"] = {
             _RIVAL: _rival(parts, recipe)(test, cohort),
             "skqm": _ours(cautious, test),
@@ -204,8 +138,8 @@ def _foreign(train: _Part, neighbors: _Part, test: _Part) -> dict[str, dict[str,
 
 
 def _rival(
-    training: list[tuple[_Part, Cohort]], columns: Any
-) -> Callable[[_Part, Cohort], np.ndarray]:
+    training: list[tuple[Part, Cohort]], columns: Any
+) -> Callable[[Part, Cohort], np.ndarray]:
     """Calibrate some columns of the recipe, with the top share that does best in training."""
     truth, fits = np.concatenate([part.scored_truth for part, _ in training]), []
     for share in TOP_SHARES:
@@ -218,8 +152,8 @@ def _rival(
     return lambda test, cohort: test.ratios(model, test.evidence(cohort, share)[:, columns])
 
 
-def _whitening(train: _Part, test: _Part) -> np.ndarray:
-    def scores(known: _Part, new: _Part) -> np.ndarray:
+def _whitening(train: Part, test: Part) -> np.ndarray:
+    def scores(known: Part, new: Part) -> np.ndarray:
         recordings = known.labels[known.heard.has_speech].groupby("recording").indices.values()
         cells = [(known.spoken[0][rows], known.spoken[2][rows[0]]) for rows in recordings]
         verifier = CosineVerifier(whiten=True).fit(*zip(*cells, strict=True))
@@ -232,19 +166,19 @@ def _whitening(train: _Part, test: _Part) -> np.ndarray:
     return test.ratios(model, scores(train, test))
 
 
-def _train(part: _Part) -> BackEnd:
+def _train(part: Part) -> BackEnd:
     return BackEnd.train(CosineVerifier(whiten=True), None, part.heard, part.labels, part.seed)
 
 
-def _ours(back_end: BackEnd, test: _Part) -> np.ndarray:
+def _ours(back_end: BackEnd, test: Part) -> np.ndarray:
     """Return the ratios of `VerificationSystem.compare`, with NaN where it refuses the audio."""
     pairs = test.trials[0]
     ratios = back_end.compare(test.heard, *pairs)[1]
-    return np.where(pair_faults(back_end, test.heard, *pairs) == "", ratios, np.nan)
+    return np.where((back_end.faults(test.heard)[pairs] == "").all(axis=0), ratios, np.nan)
 
 
 def _summary(
-    tested: list[tuple[_Part, dict[str, np.ndarray]]], seed: int
+    tested: list[tuple[Part, dict[str, np.ndarray]]], seed: int
 ) -> tuple[pd.DataFrame, np.ndarray, dict[str, np.ndarray]]:
     """Return the table of pooled folds, their truth, and each row's ratios."""
     truth = np.concatenate([part.trials[1] for part, _ in tested])

@@ -81,6 +81,10 @@ class Embedding(RecordingTransformer):
     def _columns(self) -> Sequence[str]:
         return embedding_names(len(self.signature()))  # only the function knows its length
 
+    def describe_features(self) -> str:
+        """Return "an embedding"; `signature` tells which."""
+        return "an embedding"
+
     def signature(self) -> np.ndarray:
         """Return the embedding of a fixed synthetic signal, by which an encoder is recognized."""
         return self._embed(probe_signal(4.0, self.sample_rate))

@@ -115,6 +115,10 @@ class SpeakerEncoder(RecordingTransformer):
     def _columns(self) -> Sequence[str]:
         return embedding_names(len(self.signature()))
 
+    def describe_features(self) -> str:
+        """Return "an embedding"; `signature` tells which."""
+        return "an embedding"
+
     def signature(self) -> np.ndarray:
         """Return the embedding of a fixed synthetic signal, by which an encoder is recognized."""
         return _signature(self._network())

@@ -8,6 +8,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from skqm.system._back_end import BackEnd
 from skqm.system._evidence import all_measures, doubts
+from skqm.system._fingerprints import are_same
 from skqm.system._listener import MEASURES, Heard
 from skqm.system._register import Register
 from skqm.utils._parallel import slices
@@ -53,14 +54,14 @@ def counted_ratios(ratios: np.ndarray, faults: np.ndarray) -> np.ndarray:
     return np.where(faults == "no_speech", np.nan, counted)
 
 
-def pair_faults(
+def _pair_faults(
     back_end: BackEnd, heard: Heard, first: np.ndarray, second: np.ndarray
 ) -> np.ndarray:
     """Return why each pair cannot be judged, or "", whichever side is the first."""
     faults = back_end.faults(heard)
     either = np.maximum(faults[first], faults[second])  # "" sorts before any reason
     either[~heard.has_speech[first] | ~heard.has_speech[second]] = "no_speech"
-    return _or_repeated(either, heard.fingerprints[first] == heard.fingerprints[second])
+    return _or_repeated(either, are_same(heard.fingerprints[first], heard.fingerprints[second]))
 
 
 def compare(
@@ -69,7 +70,7 @@ def compare(
     """Answer whether pairs of recordings have one speaker."""
     scores, ratios = back_end.compare(heard, first, second)
     enrolled, tested = heard.measures[first], heard.measures[second]
-    faults = pair_faults(back_end, heard, first, second)
+    faults = _pair_faults(back_end, heard, first, second)
     answers = policy.decide(ratios, faults, np.minimum(enrolled, tested))
     return answers | _evidence(scores, np.ones(len(scores), int), enrolled, tested)
 

@@ -54,6 +54,7 @@ class BackEnd:
         heard: Heard,
         labels: pd.DataFrame,
         seed: int,
+        clean_draws: int = 1,
     ) -> Self:
         """Learn from presentations, labelled with speaker, session, recording, gender and corpus.
 
@@ -79,7 +80,7 @@ class BackEnd:
 
         plain, adapted = [], []
         for train, test, neighbors, n_models, weight in _splits(labels, rng):
-            if trials := DevelopmentTrials.draw(labels[test], n_models, rng):
+            if trials := DevelopmentTrials.draw(labels[test], n_models, clean_draws, rng):
                 world = trained(train)
                 statistics = world.statistics(heard.features[test])
                 plain.append(_score(world, statistics, heard[test], trials, weight))

@@ -27,13 +27,18 @@ class DevelopmentTrials:
     dialogues: np.ndarray
 
     @classmethod
-    def draw(cls, labels: pd.DataFrame, n_models: int, rng: np.random.Generator) -> Self | None:
+    def draw(
+        cls, labels: pd.DataFrame, n_models: int, clean_draws: int, rng: np.random.Generator
+    ) -> Self | None:
         """Draw trials among presentations, or return None if they hold no client or no impostor.
 
         A client's test is of another session than the enrollment, and an impostor has the
-        client's gender if any other speaker has.
+        client's gender if any other speaker has. A recording's first presentation, the clean one,
+        is drawn `clean_draws` times as often as each other.
         """
-        voices = [_Voice(rows, labels) for rows in labels.groupby("speaker").indices.values()]
+        voices = [
+            _Voice(rows, labels, clean_draws) for rows in labels.groupby("speaker").indices.values()
+        ]
         clients = [voice for voice in voices if len(voice.sessions) > 1]
         if not clients or len(voices) < 2:
             return None
@@ -66,12 +71,14 @@ class DevelopmentTrials:
 class _Voice:
     """One speaker's sessions: lists of recordings, each a list of presentations, cleanest first."""
 
-    def __init__(self, rows: np.ndarray, labels: pd.DataFrame) -> None:
+    def __init__(self, rows: np.ndarray, labels: pd.DataFrame, clean_draws: int) -> None:
         self.gender = labels["gender"].iloc[rows[0]]
         sessions: dict[object, dict[object, list[int]]] = {}
         keys = labels["session"].to_numpy()[rows], labels["recording"].to_numpy()[rows]
         for row, session, recording in zip(rows.tolist(), *keys, strict=True):
-            sessions.setdefault(session, {}).setdefault(recording, []).append(row)
+            sessions.setdefault(session, {}).setdefault(
+                recording, [row] * (clean_draws - 1)
+            ).append(row)
         self.sessions = [list(recordings.values()) for recordings in sessions.values()]
 
     def tests(self, rng: np.random.Generator) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from skqm.confidence._fusion import running_ratios
 from skqm.system._answers import Policy, verify
+from skqm.system._fingerprints import are_same
 from skqm.system._listener import Heard
 from skqm.system._register import Register
 
@@ -57,11 +58,11 @@ class LoginDialogue:
         heard, register = self._listen(recording), self._current()
         claims = register.verifier.indices_of([self.claim])
         columns, faults = verify(register, self._policy, heard, np.zeros(1, int), claims)
-        if not faults[0] and heard.fingerprints[0] in self._ratios:
+        if not faults[0] and are_same(heard.fingerprints[0], list(self._ratios)).any():
             faults[0] = "repeated"
         elif not faults[0]:
             self._ratios[heard.fingerprints[0]] = columns["log_ratio"][0]
-        # A first, neutral ratio of NaN stands in while nothing has counted.
+        # The NaN is skipped, and stands in while nothing has counted.
         ratios = np.array([[np.nan, *self._ratios.values()]])
         fused = running_ratios(ratios, register.back_end.calibrators[1:])[:, -1]
         columns |= self._policy.decide(np.nan_to_num(fused), np.array([""], object), heard.measures)

@@ -1,5 +1,6 @@
 """One recording or speaker, or a collection of them."""
 
+from io import IOBase
 from numbers import Integral, Number
 from typing import Any
 
@@ -13,14 +14,14 @@ _MAX_CHANNELS = 8
 
 def as_recordings(given: Any) -> np.ndarray:
     """Return one object a recording, for a path, a signal, or a collection of them."""
-    if given is None or isinstance(given, (*FILE_TYPES, Number, bytes)):
+    if given is None or isinstance(given, Number | bytes | IOBase):
+        raise TypeError(
+            f"A recording must be a path or a 1-D array of samples, not {type(given).__name__}."
+        )
+    # Samples with their rate count as one recording too, which reading then refuses.
+    has_rate = isinstance(given, tuple) and sum(isinstance(each, Number) for each in given) == 1
+    if has_rate or isinstance(given, FILE_TYPES):
         return object_column([given])
-    if (
-        isinstance(given, tuple)
-        and len(given) == 2
-        and any(isinstance(each, Number) for each in given)
-    ):
-        return object_column([given])  # samples with their rate, which reading refuses
     if not hasattr(given, "__len__"):
         given = list(given)
     if not len(given):

@@ -1,6 +1,5 @@
 """One pass over a recording for all that the system needs of it."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -8,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from skqm.audio import RandomDegradation
-from skqm.audio._analysis import Analysis
+from skqm.audio._analysis import Analysis, detector_name
 from skqm.audio._recordings import object_column
 from skqm.audio._transformer import RecordingTransformer
 from skqm.quality import SpeechQuality
+from skqm.system._fingerprints import exact_hash, fingerprint_of
 
 MEASURES = (
     *("duration", "speech_duration", "energy_snr", "percentile_snr"),
@@ -72,6 +72,12 @@ class Listener(RecordingTransformer):
         super().check_params()
         self.front_end.check_params()
 
+    def settings(self) -> str:
+        """Return what a calibration depends on, in words."""
+        detector = detector_name(self.detector)
+        kind = detector if isinstance(detector, str) else "user's"
+        return f"{self.front_end.describe_features()} with the {kind} detector"
+
     def listen(self, recordings: Any) -> tuple[Heard, np.ndarray, list[str]]:
         """Return what `analyze_all` does, with each distinct recording followed by its copies."""
         rows, inverse, names = self.analyze_all(recordings)
@@ -82,9 +88,9 @@ class Listener(RecordingTransformer):
         return Heard(*arrays), inverse, names
 
     def analyze(self, analysis: Analysis) -> np.ndarray:
-        fingerprint, signal, rate = _fingerprint(analysis), analysis.signal, self.sample_rate
         if self.degradation is None:
-            return object_column([self._hear(analysis, fingerprint)])
+            return object_column([self._hear(analysis, fingerprint_of(analysis))])
+        fingerprint, signal, rate = exact_hash(analysis), analysis.signal, self.sample_rate
         # Drawn from the recording itself, the copies do not depend on the order or the jobs.
         rng = np.random.RandomState([self.seed, fingerprint % 2**32])
         signals = [self.degradation(signal, rng) for _ in range(self.n_copies)]
@@ -111,11 +117,3 @@ class Listener(RecordingTransformer):
 
 def _nothing_heard() -> tuple[np.ndarray, Any, int]:
     return np.empty((0, 0), np.float32), [np.nan] * len(MEASURES), 0
-
-
-def _fingerprint(analysis: Analysis) -> int:
-    """Hash where the energy rises, which is the same at any gain and in any lossless format."""
-    energy = analysis.energy[analysis.audible]
-    loud = energy[energy > 0.01 * energy.mean()] if len(energy) else energy
-    rises = np.packbits(np.append(loud[1:] > loud[:-1], True))
-    return int.from_bytes(hashlib.sha256(rises.tobytes()).digest()[:7])

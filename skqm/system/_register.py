@@ -11,6 +11,7 @@ import numpy as np
 from skqm.audio._recordings import object_column
 from skqm.system._back_end import BackEnd
 from skqm.system._evidence import pooled, with_own_measures
+from skqm.system._fingerprints import are_same
 from skqm.system._listener import MEASURES, Heard
 from skqm.verification import Verifier
 
@@ -49,7 +50,7 @@ class Register:
             if before is None:
                 # Copies, since a view would keep the others' rows alive after they are removed.
                 changed[name] = Enrollment(copy.copy(row[0]), row[1].copy(), (fingerprint,))
-            elif fingerprint not in before.fingerprints:
+            elif not are_same(fingerprint, before.fingerprints).any():
                 changed[name] = Enrollment(*map(operator.add, before, (*row, (fingerprint,))))
         return self._updated(changed)
 
@@ -80,7 +81,9 @@ class Register:
     def holds(self, indices: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
         """Flag the recordings that the speakers at some indices were enrolled with."""
         pairs = zip(self.verifier.classes_[indices], fingerprints.tolist(), strict=True)
-        return np.array([each in self.enrollments[name].fingerprints for name, each in pairs])
+        return np.array(
+            [are_same(each, self.enrollments[name].fingerprints).any() for name, each in pairs]
+        )
 
     def export_state(self) -> dict[str, Any]:
         found = self.enrollments.values()

@@ -96,8 +96,9 @@ class VerificationSystem(Saveable, BaseEstimator):
     >>> development, ann = corpus[6:], corpus["recording"][:6]
     >>> system = VerificationSystem(MFCC(), GMMUBMVerifier(16))
     >>> system = system.fit(development["recording"], development["speaker"])
-    >>> system.enroll(ann[:5], "ann").verify("ann", ann[5])["decision"].item()
-    'accept'
+    >>> answer = system.enroll(ann[:5], "ann").verify("ann", ann[5])
+    >>> answer["log_ratio"].item() > 0
+    True
     """
 
     def __init__(
@@ -206,10 +207,14 @@ class VerificationSystem(Saveable, BaseEstimator):
         degradation = make_degradation(
             self._front_end().audio_input, recordings, labels, noises, rooms, seed
         )
-        listener = self._listener(degradation=degradation, n_copies=self.n_copies, seed=seed)
+        listener = self._new_listener(degradation=degradation, n_copies=self.n_copies, seed=seed)
         heard, labels = present(listener, recordings, labels)
-        back_end = BackEnd.train(verifier, self.calibrator, heard, labels, seed)
+        # Features other than a network's serve only on fairly clean speech, so calibration there
+        # matters most, and the clean presentation is drawn as often as all its copies together.
+        clean_draws = 1 if listener.front_end.is_neural else max(self.n_copies, 1)
+        back_end = BackEnd.train(verifier, self.calibrator, heard, labels, seed, clean_draws)
         self._register, self._signature = Register.of(back_end, {}), listener.front_end.signature()
+        self._settings = listener.settings()
         return self
 
     def compare(self, first: Any, second: Any) -> pd.DataFrame:
@@ -378,6 +383,7 @@ class VerificationSystem(Saveable, BaseEstimator):
         path : str or path
         """
         self._current()
+        self._listener()  # a file with another front end would not open again
         write_archive(path, {"system": self}, _CLASSES)
 
     @classmethod
@@ -421,11 +427,15 @@ class VerificationSystem(Saveable, BaseEstimator):
 
     def export_state(self) -> dict[str, Any]:
         """Return the back end and the speakers."""
-        return self._register.export_state() | {"signature": self._signature}
+        return self._register.export_state() | {
+            "signature": self._signature,
+            "settings": self._settings,
+        }
 
     def restore_state(self, state: dict[str, Any]) -> Self:
         """Take up what `export_state` returned, in place of fitting."""
         self._register, self._signature = Register.from_state(state), state["signature"]
+        self._settings = state["settings"]
         return self
 
     def _current(self) -> Register:
@@ -449,7 +459,20 @@ class VerificationSystem(Saveable, BaseEstimator):
             )
         return front_end
 
-    def _listener(self, **options: Any) -> Listener:
+    def _listener(self) -> Listener:
+        """Return a listener like the one that the system was trained with."""
+        listener = self._new_listener()
+        if (settings := listener.settings()) != self._settings:
+            raise ValueError(
+                f"The system was calibrated on {self._settings}, and cannot judge {settings}. "
+                "Undo the change, or fit again."
+            )
+        # A network's signature is at hand, so checking it costs nothing.
+        if listener.front_end.is_neural and self._signature is not None:
+            check_signature(listener.front_end.signature(), self._signature, "The system")
+        return listener
+
+    def _new_listener(self, **options: Any) -> Listener:
         front_end, detector = self._front_end(), self.detector
         if detector == "auto":
             detector = "neural" if front_end.is_neural else front_end.detector

@@ -110,10 +110,14 @@ def test_sessions(command, corpus_folder):
         ours = results.loc["skqm"]
         assert results["EER"].idxmin() == "skqm"
         assert results["EER"]["WeSpeaker's recipe"] < results["EER"]["cosine"]
-        assert ours["EER gain low"] > 15
+        assert ours["EER gain"] > 18
         assert ours["Cllr"] < ours["minCllr"] + 0.02
     transfer = table("sessions_transfer").filter(like="skqm", axis=0)
     assert (transfer["EER gain low"] > 0).all()
     assert transfer["impostors > 100"].filter(regex="cautious|adapted").max() < 0.4
+    logins = table("sessions_logins")
+    assert logins["EER"].is_monotonic_decreasing
+    assert logins[["clean clients accepted", "identified"]].min(axis=None) > 85
+    assert logins[["impostors accepted", "strangers named"]].max().lt([0.3, 2]).all()
     status, _, message = command("reproduce", "sessions", "--corpus", corpus_folder)
     assert (status, "two sessions or more" in message) == (1, True)

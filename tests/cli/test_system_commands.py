@@ -72,6 +72,7 @@ def test_errors_exit_with_2_and_change_nothing(own, monkeypatch):
             ("enroll", "voices.skqm", "bob", "bob/0.wav", "silence.wav", "--jobs=1"),
             "silence.wav: no_speech",
         ),
+        (("enroll", "voices.skqm", "bob/0.wav", "bob/1.wav"), "put the speaker's name before"),
         (("enroll", "voices.skqm", "cid"), "Give recordings after the name"),
         (("enroll", "voices.skqm", "cid", "empty"), "holds no audio"),
         (("enroll", "ann/0.wav", "ann", "ann/1.wav"), "named like audio"),

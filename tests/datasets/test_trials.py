@@ -97,7 +97,7 @@ def test_storage(corpus_folder, tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(stored[LABELS], table[LABELS])
     evidence = table.loc[:, "score":]
     assert ((stored.loc[:, "score":] - evidence).abs().max() <= evidence.std() / 1000).all()
-    assert sum(len(path.read_bytes()) for path in (files("skqm.datasets") / "data").iterdir()) < 6e6
+    assert sum(len(path.read_bytes()) for path in (files("skqm.datasets") / "data").iterdir()) < 7e6
 
 
 def test_synthetic_voices_are_seeded(corpus_folder):

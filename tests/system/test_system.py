@@ -1,6 +1,7 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from sklearn.utils import estimator_checks
 
 from skqm import MFCC, CosineVerifier, GMMUBMVerifier, QualityCalibrator, VerificationSystem
 from skqm.audio import add_noise
+from skqm.audio._voices import probe_signal
 from skqm.io import load_verifier, save_verifier
 from skqm.metrics import cllr, min_cllr
 from skqm.verification import Verifier
@@ -121,7 +123,7 @@ def test_audio_below_the_training_range_is_not_judged(system, people):
 def test_the_same_recording_is_no_evidence(system, people):
     voice = people["s000"][0]
     for answers in (
-        system.verify("s000", voice / 3),
+        system.verify("s000", (np.pad(voice, 1600) * 3000).astype(np.int16)),
         system.compare(voice, voice.copy()),
         system.identify(voice),
     ):
@@ -257,6 +259,12 @@ def test_errors_in_use(system, trained, people):
         (lambda: system.compare("gone.wav", voice), "gone.wav"),
         (lambda: system.compare(np.zeros((9000, 2)), voice), "several channels"),
         (lambda: system.compare((voice, 16000), voice), "must be a path or a 1-D array"),
+        (lambda: system.verify("s000", None), "not NoneType"),
+        (
+            lambda: copy.copy(system).set_params(detector="entropy").identify(voice),
+            "Undo the change",
+        ),
+        (lambda: copy.copy(system).set_params(front_end=MFCC(19)).save("x"), "Undo the change"),
         (lambda: system.enroll(voice, None), "not None"),
         (lambda: system.enroll(voice, 7), "not of the type"),
         (lambda: system.enroll([voice] * 2, ["a", 7]), "all by text"),
@@ -329,3 +337,11 @@ def test_training_is_the_same_for_any_jobs(development, people):
             system.fit(corpus["recording"], corpus["speaker"]).compare(*people["s000"][:2])
         )
     assert_same(*tables, atol=1e-3)
+
+
+def test_a_system_of_version_2_keeps_opening():
+    """The stored answers also pin the measures and the fingerprints, which saved systems hold."""
+    system = VerificationSystem.load(Path(__file__).parents[1] / "io" / "data" / "version2.skqm")
+    answers = system.verify("Zoë", [probe_signal(3, 16000, seed) for seed in (0, 1)])
+    assert answers["reason"][0] == "repeated"
+    assert answers["log_ratio"][1] == pytest.approx(1.468, abs=0.02)
