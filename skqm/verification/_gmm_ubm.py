@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,6 +18,7 @@ from skqm.verification._gaussians import Gaussians
 from skqm.verification._gmm import DiagonalGMM
 from skqm.verification._scoring import batches, mean_ratios
 
+_CHUNK = 8  # speakers, whose statistics fit the processor's cache
 _UBM_ARRAYS = ("weights", "means", "covariances")
 _FRAMES_PER_GAUSSIAN = 200
 _TOLERANCE = 1e-2  # further passes over the world's frames no longer change error rates
@@ -133,15 +135,15 @@ class GMMUBMVerifier(Verifier):
         return ubm.fit(frames)
 
     def _models(self, speakers: list[np.ndarray]) -> np.ndarray:
-        return self.models_from(self._pooled_statistics(speakers))
+        return np.concatenate(list(map(self.models_from, self._pooled_statistics(speakers))))
 
-    def _pooled_statistics(self, groups: Any) -> np.ndarray:
-        chunks = ((self._world, groups[part]) for part in slices(len(groups), 16))
-        return np.concatenate(list(map_chunks(_counts_and_sums, chunks, self.n_jobs)))
+    def _pooled_statistics(self, groups: Any) -> Iterator[np.ndarray]:
+        chunks = ((self._world, groups[part]) for part in slices(len(groups), _CHUNK))
+        return map_chunks(_counts_and_sums, chunks, self.n_jobs)
 
     def statistics(self, matrices: np.ndarray) -> np.ndarray:
         """Return for each recording and Gaussian the count and the sum of its frames."""
-        return self._pooled_statistics(matrices[:, None])
+        return np.concatenate(list(self._pooled_statistics(matrices[:, None])))
 
     def _shifts(self, statistics: np.ndarray) -> np.ndarray:
         """Return how far MAP adaptation moves each mean."""
@@ -152,9 +154,10 @@ class GMMUBMVerifier(Verifier):
         """Return for each speaker and Gaussian the `[1, x]` coefficients that adaptation adds."""
         means, variances = self.ubm_.means_ - self._world.center, self.ubm_.covariances_
         models = np.empty(statistics.shape, self._world.center.dtype)
-        for model, shifts in zip(models, map(self._shifts, statistics), strict=True):
-            model[:, 0] = -(shifts * (means + shifts / 2) / variances).sum(axis=1)
-            model[:, 1:] = shifts / variances
+        for part in slices(len(models), _CHUNK):
+            shifts = self._shifts(statistics[part])
+            models[part, :, 1:] = slopes = shifts / variances
+            models[part, :, 0] = -np.vecdot(slopes, means + shifts / 2)
         return models
 
     @property
