@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
@@ -419,6 +419,9 @@ class VerificationSystem(Saveable, BaseEstimator):
         is_saveable = type(front_end) in _FRONT_ENDS
         return super().export_params() | {
             "front_end": front_end if is_saveable else _NOT_SAVED,
+            # Parts that were fitted before they were passed in would bring their speakers along.
+            "verifier": clone(self.verifier, safe=False),
+            "calibrator": clone(self.calibrator, safe=False),
             "detector": detector_name(self.detector),
             "random_state": self.random_state if isinstance(self.random_state, Integral) else None,
             "n_jobs": None,
