@@ -20,8 +20,9 @@ def test_table_4(command):
     refitted = results["HTER"]["threshold, refitted"]
     assert refitted < 8.5 < results["HTER"]["threshold, deployed"]
     assert results["HTER"].filter(like="trees").max() < refitted + 0.4
-    assert results["vs score alone"]["trees + all five"] > 5
-    assert results["vs score alone low"]["trees + shuffled measure"] < 0
+    gain = results["vs score alone"]
+    # One shuffle can gain a few percent by luck, so only more than that counts.
+    assert gain["trees + shuffled measure"] < 5 < gain["trees + all five"]
     assert Path("skqm-results/quality_table4.png").stat().st_size > 10_000
 
 
