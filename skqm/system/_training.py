@@ -44,7 +44,9 @@ def development_labels(
             f"Training needs at least {MIN_SPEAKERS} speakers, and dozens to do well, but has "
             f"{count}. To enroll a few people, start from VerificationSystem.pretrained()."
         )
-    return labels.assign(session=labels["session"].where(labels["session"] >= 0, -1 - labels.index))
+    return labels.assign(
+        session=labels["session"].where(labels["session"] >= 0, -1 - np.arange(len(labels)))
+    )
 
 
 def babbles(
